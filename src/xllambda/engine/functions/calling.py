@@ -33,7 +33,7 @@ from xllambda.engine.functions.registry import (
     SHORTCUTS,
     register_all,
 )
-from xllambda.engine.functions.scalar_paths import DIRECT
+from xllambda.engine.functions.scalar_paths import DIRECT, as_shortcut
 from xllambda.engine.values.arrays import as_array, is_single, top_left
 from xllambda.engine.values.context import Context
 from xllambda.engine.values.lifting import lift, vectorized
@@ -176,6 +176,12 @@ class Caller:
         return self._own.function if self._own else self._shortcut
 
     @cached_property
+    def _over_arrays(self) -> Callable[..., Value] | None:
+        if self._shortcut or not (self.direct and self.builtin.has("elementwise")):
+            return self._shortcut
+        return as_shortcut(self.name, self.direct)
+
+    @cached_property
     def for_many_calls(self) -> Caller:
         """The caller for which each element of an array stands for a call of its own."""
         if self._before_lifting is None:
@@ -268,8 +274,8 @@ class Caller:
         if self._is_simple and all(map(is_single, arguments)):
             items = [top_left(argument) for argument in arguments]
             return as_array(first_of(self._once(self._plans[tuple(map(type, items))], items)))
-        if self._shortcut:
-            result = _attempted(self._shortcut, _pooled(arguments, self._first_aggregated))
+        if self._over_arrays:
+            result = _attempted(self._over_arrays, _pooled(arguments, self._first_aggregated))
             if result is not NotImplemented:
                 return result
         positions = [

@@ -20,7 +20,7 @@ from xllambda.engine.values.arrays import from_list, is_numeric
 from xllambda.engine.values.coercion import nearly_whole, to_texts
 from xllambda.engine.values.lifting import aligned, repeats_itself
 from xllambda.engine.values.limits import check_time
-from xllambda.engine.values.types import OBJECT, Array, Fail, Value
+from xllambda.engine.values.types import FLOAT, OBJECT, Array, Fail, Value
 from xllambda.syntax.catalogue import BUILTINS, SCALAR_KINDS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -52,7 +52,7 @@ def quick(names: str, kernel: Callable[..., Array] | None = None) -> Callable[[F
             DIRECT[name] = function
             if kernel:
                 _WITH_KERNEL.add(name)
-            SHORTCUTS[name] = _shortcut(name, function, kernel)
+            SHORTCUTS[name] = as_shortcut(name, function, kernel)
         return function
 
     return register
@@ -63,17 +63,15 @@ def only_where(condition: Any, result: Any) -> Array:
     return result / condition
 
 
-def _shortcut(
-    name: str, function: Callable[..., Value], kernel: Callable[..., Array] | None
+def as_shortcut(
+    name: str, function: Callable[..., Value], kernel: Callable[..., Array] | None = None
 ) -> Callable[..., Value]:
-    builtin = BUILTINS[name]
-    kinds = builtin.kinds + builtin.repeat * builtin.most
 
     def apply(*arguments: Value) -> Value:
         try:
             if np.ndarray not in map(type, arguments):
                 return function(*arguments)
-            result = None if name in KERNELS else _mapped(name, kinds, arguments, kernel)
+            result = None if name in KERNELS else _mapped(name, function, arguments, kernel)
         except (ArithmeticError, ValueError):
             result = None
         return NotImplemented if result is None else result
@@ -83,11 +81,12 @@ def _shortcut(
 
 def _mapped(
     name: str,
-    kinds: Sequence[str],
+    function: Callable[..., Value],
     values: Sequence[Value],
     kernel: Callable[..., Array] | None,
 ) -> Array | None:
     """Apply a function to each element, or return None if that needs the general path."""
+    kinds = [BUILTINS[name].kind(position) for position in range(len(values))]
     lifted = {
         position: value
         for position, value in enumerate(values)
@@ -106,6 +105,12 @@ def _mapped(
     if kernel and count > _WORTH_A_KERNEL and all(map(is_numeric, (*values, *arrays))):
         with suppress(FloatingPointError, ValueError):
             return kernel(*values)
+    (position, first), *others = lifted.items()
+    if is_dear and not others and first.dtype is FLOAT and repeats_itself(first):  # as dates do
+        distinct, codes = np.unique(first.ravel(), return_inverse=True)
+        given = [*values[:position], distinct[:, None], *values[position + 1 :]]
+        once_each = _mapped(name, function, given, None)
+        return None if once_each is None else once_each.take(codes).reshape(shape)
 
     columns: list[list[Any]] = []
     padded = iter(arrays)
@@ -124,7 +129,7 @@ def _mapped(
     texts = [items for items, kind in zip(columns, kinds, strict=False) if kind == "t"]
     if any(set(map(type, items)) != {str} for items in texts):
         return None
-    results = _results(DIRECT[name], columns, count)
+    results = _results(function, columns, count)
     return None if results is None else from_list(results, shape)
 
 
