@@ -87,7 +87,8 @@ def _to_multiple(number: float, step: float, direction: Callable[[float], int]) 
     """Round to a multiple, ignoring noise past 15 digits in the quotient and in the product."""
     if not step:
         return 0.0
-    if number.is_integer() and step.is_integer() and abs(number) + abs(step) < SMALL:
+    is_clear = number.is_integer() or MARGIN < number / step % 1.0 < 1.0 - MARGIN
+    if is_clear and step.is_integer() and abs(number) + abs(step) < SMALL:
         return direction(number / step) * step + 0.0
     count = direction(float(f"{number / step:.15g}"))
     return finite(float(f"{count * step:.15g}"))

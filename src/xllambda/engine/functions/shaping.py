@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -209,6 +210,24 @@ def vstack(*values: Value) -> Array:
 @own("HSTACK", "slow")
 def hstack(*values: Value) -> Array:
     return _stacked(values, 1)
+
+
+def _stacked_numbers(axis: int, *values: Value) -> Value:
+    """A fold often adds to its total in this way."""
+    arrays, size = [], 0
+    for value in values:
+        array = np.array([[value]]) if type(value) is float else value
+        if type(array) is not np.ndarray or array.dtype is not FLOAT:
+            return NotImplemented
+        arrays.append(array)
+        size += array.size
+        if size > _SHORT or array.shape[1 - axis] != arrays[0].shape[1 - axis]:
+            return NotImplemented
+    return np.concatenate(arrays, axis)
+
+
+on_ranges("VSTACK")(partial(_stacked_numbers, 0))
+on_ranges("HSTACK")(partial(_stacked_numbers, 1))
 
 
 @own("TRANSPOSE", "slow")
