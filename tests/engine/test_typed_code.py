@@ -2,6 +2,7 @@
 
 import os
 import random
+import tracemalloc
 
 import pytest
 import random_formulas as rf
@@ -40,6 +41,7 @@ GRAMMAR = {
         | ROUNDDOWN(<N>,0) | TRUNC(<N>) | MEDIAN(<A>) | COUNT(1/<A>) | COUNTA(<W>) | XLOOKUP(<I>,table,table,<N>)
         | VLOOKUP(<N>,{0,5;1,7;2,9},2,<B>) | XMATCH(<N>,table,-1) | SUM(TAKE(DROP(table,<I>),-2))
         | INDEX(LIST,<I>,1) | SUMSQ(<A>) | LCM(<I>,<N>) | (<I>)^(<I>)
+        | MEDIAN(<N>,<A>,<N>) | MODE(<A>) | MODE.SNGL(MOD(<A>,3)) | PRODUCT(<A>/<N>)
     """,
     "D": """
         45320+i | 58+i | 2958463+i | 45000+n | DATE(1900+<I>,<I>,<N>) | EDATE(<D>,<N>) | EOMONTH(<D>,-<I>)
@@ -64,7 +66,7 @@ GRAMMAR = {
         | (<B>)=(<B>) | <N>=<T> | AND(<B>,<B>) | OR(<B>,<N>) | OR(<A>><N>) | AND(<A>) | NOT(<B>)
         | ISNUMBER(<N>) | ISTEXT(<T>) | ISLOGICAL(<B>) | ISERROR(<N>) | ISNA(<T>) | ISBLANK(n)
         | ISEVEN(<N>) | ISODD(<I>) | EXACT(<T>,<T>) | ISNUMBER(IFS(<B>,FIND("z",<T>),TRUE,<T>))
-        | ISTEXT(SWITCH(<I>,1,TEXTAFTER(<T>,"-"),<N>))
+        | ISTEXT(SWITCH(<I>,1,TEXTAFTER(<T>,"-"),<N>)) | ISERR(<N>) | ISERR(n)
     """,
     "A": """
         {1,2,3} | {0.5;-2} | {1,2;3,4} | HSTACK(<N>,<N>) | VSTACK(<N>,<A>) | HSTACK(<A>,<A>)
@@ -78,12 +80,13 @@ GRAMMAR = {
         | REDUCE(<A>,<A>,LAMBDA(x,y,IF(<B>,VSTACK(x,y),x))) | IF(<B>,<N>,<A>) | UPTO(MOD(<I>,5))
         | REDUCE(<N>,<A>,LAMBDA(x,y,IF(y>1,HSTACK(x,y),x))) | CHOOSEROWS(table,<A>) | INDEX(table,<A>)
         | BYROW(<A>,LAMBDA(x,SUM(x)/<N>)) | BYCOL(<A>,LAMBDA(x,x*<N>)) | CHOOSECOLS(<A>,<A>) | INDEX(<A>,<A>,1)
+        | TOCOL(<A>) | TOROW(<A>) | SEQUENCE(4,4,<N>)
     """,
     "W": """
         {"a","B"} | MID(t,SEQUENCE(LEN(t)),1) | MID(n,SEQUENCE(1,LEN(n)),1) | MID(<T>,<A>,<I>)
         | TEXTSPLIT(<T>," ") | TEXTSPLIT(<T>,,<T>,<B>) | UPPER(<W>) | (<W>&<T>) | (<A>&"") | DROP(<W>,-1)
         | LET(v,<W>,FILTER(v,v<>"a","")) | IF(<W>=<T>,<T>,<N>) | HSTACK(<T>,<W>) | LEFT(<W>)
-        | SORT(<W>,,-1) | SORT(<W>,,,TRUE) | UNIQUE(<W>) | IF(<B>,<T>,<W>)
+        | SORT(<W>,,-1) | SORT(<W>,,,TRUE) | UNIQUE(<W>) | IF(<B>,<T>,<W>) | TOCOL(<W>)
     """,
 }
 CHOICES = {kind: [form.strip() for form in text.split("|")] for kind, text in GRAMMAR.items()}
@@ -102,6 +105,7 @@ USES = [
     'SCAN(1, q, LAMBDA(m, i, LET(n, INDEX(p, 1, 1), t, "a b", IFERROR(<N>, i))))',
     "SCAN(0, p, LAMBDA(m, n, LET(i, 2, t, INDEX(r, 2, 1), IF(n > 1, <N>, n))))",
     "SCAN(, r, LAMBDA(u, t, LET(n, LEN(u), m, 0.5, i, 3, LEFT(IFERROR(<T>, t), 20))))",
+    'REDUCE("", r, LAMBDA(u, t, LET(n, LEN(u), m, 0.5, i, 3, IF(t > u, t, IF(<B>, u, <T>)))))',
     'REDUCE({1,2}, q, LAMBDA(u, i, LET(n, SUM(u), m, 1, t, "2", IFERROR(HSTACK(<N>, <N>), u))))',
     'REDUCE(1, q, LAMBDA(u, i, LET(n, MAX(u), m, ROWS(u), t, "a", IF(<B>, VSTACK(u, <N>), u))))',
     'BYROW(HSTACK(p, q), LAMBDA(u, LET(n, SUM(u), m, MIN(u), i, INDEX(u, 2), t, "1", SHOWN(<>))))',
@@ -276,6 +280,21 @@ def test_a_cell_that_is_handed_on_stays_a_reference_where_that_shows(body, expec
     assert Calculation(Book([sheet]), names).evaluate(formula) == expected
 
 
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('REDUCE("", A1:A300, LAMBDA(t, x, IF(x > t, x, t)))', "n99"),
+        ('ROW(REDUCE("", A1:A300, LAMBDA(t, x, IF(x > t, x, t))))', 99),
+        ('REDUCE(A1, A1:A300, LAMBDA(t, x, IF(x = "n300", ROW(t), x)))', 299),
+        ("REDUCE(0, SEQUENCE(300), LAMBDA(t, i, t + LEN(INDEX(A1:A300, i))))", 1092),
+    ],
+)
+def test_a_fold_over_cells_of_text(formula, expected):
+    sheet = Sheet("S")
+    sheet.put_rows(1, 1, [[f"n{row}"] for row in range(1, 301)])
+    assert Calculation(Book([sheet])).evaluate(parse(formula)) == expected
+
+
 RARE = "ISERROR(LN(RAND() - 0.02 + 0 * t))"
 
 
@@ -301,6 +320,17 @@ def test_a_chain_of_cells_keeps_its_rare_draws():
     sheet.formulas.append(FormulaRange(2, 1, Formula(text, 2, 1), "plain", length=5000))
     (row,) = Calculation(Book([sheet])).read("S", (5001, 1, 5001, 1))
     assert 70 < row[0] < 130
+
+
+def test_a_text_that_would_be_far_too_long_is_not_joined(at_once):
+    body = 'LET(t, REPT("a", 30000 + x), ISERROR(TEXTJOIN(t, , MID(t, SEQUENCE(LEN(t)), 1))))'
+    library = Library(Calculation())
+    tracemalloc.start()
+    try:
+        assert library.evaluate(f"AND(MAP(SEQUENCE(6), LAMBDA(x, {body})))") is True
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_test_of_a_type_gives_a_logical():

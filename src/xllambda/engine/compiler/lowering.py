@@ -326,6 +326,8 @@ class Lowering:
         operands = self._stacked(node.arguments, partial(self._argument, builtin, kind))
         if name == "REDUCE":
             self._receive(node.arguments[0], partial(_total_of, operands[-1]), ANYTHING)
+            if kind in SCALAR_KINDS:
+                _note_totals_read(operands[-1])
         call = self._builtin(name, operands)
         if self._ranges is _Ranges.INTERSECT and name in ("ROW", "COLUMN"):
             return s.Invoke(first_of, [call])
@@ -443,6 +445,14 @@ def _total_of(function: s.Step) -> s.Variable | None:
     return (
         function.parameters[0] if isinstance(function, s.Lambda) and function.parameters else None
     )
+
+
+def _note_totals_read(function: s.Step) -> None:
+    """A fold's result is read. If each total is too, an item that becomes one needs no cell."""
+    if isinstance(function, s.Lambda) and len(function.parameters) == 2:
+        total, item = function.parameters
+        if total.uses <= SCALAR_KINDS | {RESULT}:
+            item.uses = {ONE_VALUE if use == RESULT else use for use in item.uses}
 
 
 def _undefined(host: Host, place: Place, name: str) -> Value:

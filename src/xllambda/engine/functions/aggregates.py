@@ -166,14 +166,19 @@ def _median(numbers: Array) -> Scalar:
     return _reduced("MEDIAN", numbers)
 
 
+def mode_of(numbers: Sequence[float]) -> float | None:
+    """Of equally frequent numbers, it is the first. If none repeats, there is none."""
+    counts: dict[float, int] = {}
+    for number in numbers:
+        counts[number] = counts.get(number, 0) + 1
+    return max(counts, key=counts.__getitem__) if len(counts) < len(numbers) else None
+
+
 @shortcut("MODE")
 @shortcut("MODE.SNGL")
 def _mode(numbers: Array) -> Value:
-    """Of equally frequent numbers, it is the first."""
-    counts: dict[float, int] = {}
-    for number in numbers.ravel().tolist():
-        counts[number] = counts.get(number, 0) + 1
-    return max(counts, key=counts.__getitem__) if len(counts) < numbers.size else NA
+    found = mode_of(numbers.ravel().tolist())
+    return NA if found is None else found
 
 
 @shortcut("MAX")

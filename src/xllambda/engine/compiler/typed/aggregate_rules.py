@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
@@ -93,6 +94,9 @@ def _average(w: Writer, *operands: Typed) -> Number:
 
 @on_anything("PRODUCT")
 def _product(w: Writer, *operands: Typed) -> Number:
+    if len(operands) == 1 and isinstance(operands[0], Vector):
+        code = f"prod({numbers_of(w, operands[0])[0].code}, start=1.0)"
+        return number_rules.computed(w, code, -math.inf, math.inf, 0.0, False)
     return _combined_numbers(w, partial(reduce, partial(number_rules.multiply, w)), operands)
 
 
@@ -153,11 +157,26 @@ def _ranked(sign: str, w: Writer, array: Typed, given: Typed) -> Typed:
 ON_ANYTHING.update(LARGE=partial(_ranked, "-"), SMALL=partial(_ranked, "+"))
 
 
-@on_anything("MEDIAN")
-def _median(w: Writer, array: Typed, *others: Typed) -> Number:
-    if others:
+def _pooled(w: Writer, operands: tuple[Typed, ...]) -> tuple[Line, Number]:
+    if len(operands) == 1 and isinstance(operands[0], Vector):
+        return numbers_of(w, operands[0])
+    return numbers_of(w, Grid(tuple(only_number(w, each) for each in _elements(operands)), 1))
+
+
+@on_anything("MODE", "MODE.SNGL")
+def _mode(w: Writer, array: Typed, *others: Typed) -> Number:
+    if others or not isinstance(array, Small):
         raise Unfit
-    line, item = numbers_of(w, array)
+    line, item = _pooled(w, (array,))
+    found = w.let(f"mode_of({line.code})")
+    number = k.named(item, w.let(f"{line.code}[0] if {found} is None else {found}"))
+    assert isinstance(number, Number)
+    return provided(number, (k.Condition(f"{found} is not None", w.site, "NA"),))
+
+
+@on_anything("MEDIAN")
+def _median(w: Writer, *operands: Typed) -> Number:
+    line, item = _pooled(w, operands)
     ends, grain = (2 * item.low, 2 * item.high), item.grain * number_rules.LAST_BIT / 2
     low, high = min(*ends, 0.0), max(*ends, 0.0)  # on the way, two are added
     return number_rules.computed(w, f"median_of({line.code}) + 0.0", low, high, grain, False)

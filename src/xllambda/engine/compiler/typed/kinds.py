@@ -16,7 +16,7 @@ from xllambda.engine.values.types import LARGEST, SMALLEST
 Site = Hashable  # what is to blame when a check fails
 LARGEST_INT = 1e15 - 1  # up to here, whole numbers add, compare and are spelled exactly
 ORDINARY = 1e50  # a few products of such numbers, or of their inverses, need no check
-MOST_IN_A_GRID = 12
+MOST_IN_A_GRID = 16
 LONGEST_LINE = 100  # for more numbers, NumPy beats a loop
 ASCII, PLAIN, ANY = range(3)  # in plain text, each character is one UTF-16 unit
 

@@ -130,6 +130,11 @@ def _isna(w: Writer, value: Scalar) -> Logical:
     return FALSE
 
 
+@on_scalars("ISERR")
+def _iserr(w: Writer, value: Scalar) -> Logical:
+    return logical(w, f"{_iserror(w, value).code} and not {_isna(w, value).code}")
+
+
 @on_scalars("ISBLANK")
 def _isblank(w: Writer, value: Scalar) -> Logical:
     return logical(w, f"{value.code} is None") if isinstance(value, Unknown) else FALSE

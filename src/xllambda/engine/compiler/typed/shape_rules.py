@@ -185,6 +185,18 @@ def _transpose(w: Writer, array: Typed) -> Small:
     raise Unfit
 
 
+def _in_a_line(is_column: bool, w: Writer, array: Typed, *options: Typed) -> Small:
+    """TOCOL and TOROW."""
+    if options or not isinstance(array, Small):
+        raise Unfit
+    if isinstance(array, Grid):
+        return Grid(array.items, 1 if is_column else len(array.items))
+    return array if array.is_column == is_column else _transpose(w, array)
+
+
+ON_ANYTHING.update(TOCOL=partial(_in_a_line, True), TOROW=partial(_in_a_line, False))
+
+
 def _kept(is_take: bool, count: Typed) -> slice:
     if k.is_omitted(count):
         return slice(None)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xllambda.engine.compiler import runtime
-from xllambda.engine.functions.aggregates import median_of
+from xllambda.engine.functions.aggregates import median_of, mode_of
 from xllambda.engine.functions.rounding import round_half_up
 from xllambda.engine.functions.text import trim
 from xllambda.engine.functions.text_forms import NOT_PLAIN
@@ -92,26 +92,20 @@ def truth(value: Value) -> bool:
     return value
 
 
+_FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    *(Miss, Fail, ExcelError, Ref, checked, chosen, scalar, steadily, truth),
+    *(abs, chr, id, isinstance, len, max, min, ord, sorted),
+    *(bool, dict, filter, float, list, range, str, type, zip),
+    *(math.cos, math.exp, math.floor, math.gcd, math.lcm, math.log, math.log10, math.prod),
+    *(math.sin, math.sqrt, math.trunc, np.array, np.ndarray, from_list, trim),
+    *(coercion.to_logical, coercion.to_number, coercion.to_text),
+    *(coercion.nearly_whole, coercion.number_to_text, day_of, months_later),
+    *(collation_key, distinct_texts, median_of, mode_of),
+)
 # All that typed code can see of Python.
 NAMES: dict[str, Any] = {
     **runtime.NAMES,
-    **{
-        f.__name__: f
-        for f in (Miss, Fail, ExcelError, Ref, checked, chosen, scalar, steadily, truth)
-    },
-    **{
-        f.__name__: f for f in (abs, all, any, chr, id, isinstance, len, max, min, ord, sorted, sum)
-    },
-    **{f.__name__: f for f in (bool, dict, filter, float, list, range, str, type, zip)},
-    **{f.__name__: f for f in (math.cos, math.exp, math.floor, math.gcd, math.log, math.sin)},
-    **{
-        f.__name__: f
-        for f in (math.lcm, math.sqrt, math.trunc, np.array, np.ndarray, from_list, trim)
-    },
-    **{f.__name__: f for f in (coercion.to_logical, coercion.to_number, coercion.to_text)},
-    **{f.__name__: f for f in (coercion.nearly_whole, coercion.number_to_text)},
-    **{f.__name__: f for f in (day_of, months_later)},
-    **{f.__name__: f for f in (collation_key, distinct_texts, median_of, math.log10)},
+    **{function.__name__: function for function in _FUNCTIONS},
     "date_of": date.fromordinal,
     "round_half_up": round_half_up,
     "text_to_number": coercion.text_to_number,

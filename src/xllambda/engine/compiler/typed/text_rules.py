@@ -24,6 +24,7 @@ from xllambda.engine.functions import text_forms
 from xllambda.engine.values.limits import MAX_TEXT
 
 _ALPHABETS = {"a": k.ASCII, "p": k.PLAIN, "t": k.ANY}
+_LONGEST_DELIMITER = 100  # a text is joined before its length is checked
 
 
 def _operand(w: Writer, value: Single, kind: str) -> Single:
@@ -188,6 +189,7 @@ def _concat(w: Writer, *operands: Typed) -> Text:
 @on_anything("TEXTJOIN")
 def _textjoin(w: Writer, between: Typed, ignore_empty: Typed, *operands: Typed) -> Text:
     delimiter = sure(w, singles.to_text(w, singles.only_single(w, between)))
+    delimiter = no_longer(w, delimiter, _LONGEST_DELIMITER)
     if k.is_omitted(ignore_empty):
         return _joined(w, delimiter, "True", operands)
     return _joined(w, delimiter, sure(w, singles.to_logical(w, ignore_empty)).code, operands)

@@ -269,7 +269,9 @@ def _constant_array(w: Writer, value: object) -> Typed | None:
 
 
 def _is_fixed(step: s.Step, fixed: frozenset[str]) -> bool:
-    """Whether it is a call that gives the same in every round of a loop."""
+    """Whether it is a call or a range that gives the same in every round of a loop."""
+    if isinstance(step, s.MakeRange) and isinstance(step.area, s.Constant):
+        return step.area.value.moves and not step.area.value.is_one_cell
     return isinstance(step, s.Call | s.Operator | s.Invoke) and _needs_only(step, fixed)
 
 
