@@ -7,6 +7,7 @@ import pytest
 import random_formulas as rf
 
 from xllambda import ExcelError
+from xllambda.engine.compiler import windows
 from xllambda.engine.functions import matching_batches
 from xllambda.engine.functions.registry import OWN
 from xllambda.engine.sheets import long_runs, markers
@@ -133,6 +134,34 @@ def test_no_call_is_made_for_each_row(monkeypatch, function, formula, last):
     monkeypatch.setitem(OWN, function, OWN[function]._replace(function=lambda *_: "by itself"))
     rows = [["ab"[row % 2], float(row)] for row in range(LAST - 1)]
     assert calculation_of(rows, [formula]).sheets["S"].value(LAST, 1) == last
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_windows_of_which_few_hold_anything_but_numbers(seed, monkeypatch):
+    monkeypatch.setattr(windows, "_WORTH_SPLITTING", 0)
+    chance = random.Random(seed)
+    for _ in range(20):
+        formulas = [
+            "MAX(J2:J4)-MIN(I1:J2)",
+            "STDEV(J1:J3)+INDEX(J2:J4,2)",
+            "SUM(OFFSET($J$1,ROW()-1,0,3))",
+            "SUM(MAP({1,2},LAMBDA(x,x*MEDIAN(J2:J3))))",
+        ]
+        assert_same(ledger(chance), formulas)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lookups_with_keys_that_repeat(seed):
+    chance = random.Random(seed)
+    for _ in range(10):
+        formulas = [
+            "MATCH(J2*3,I$2:I$41)",
+            "VLOOKUP(I2-0.5,I$1:J$20,2)",
+            'LOOKUP(I2,{1,3,3,"x",9},{1,2,3,4,5})',
+            'MATCH(K2&"*",H:H,0)',
+            "XLOOKUP(K2,H$2:H$41,J$2:J$41,,-1,-1)",
+        ]
+        assert_same(ledger(chance), formulas)
 
 
 def test_a_running_balance_follows_a_change():

@@ -10,6 +10,7 @@ from xllambda.engine.compiler.areas import Area
 from xllambda.engine.compiler.batches import (
     Batch,
     Declined,
+    Split,
     as_batch,
     check_growth,
     insist,
@@ -17,13 +18,29 @@ from xllambda.engine.compiler.batches import (
 )
 from xllambda.engine.functions.calling import Caller
 from xllambda.engine.values.references import array_of, combine
-from xllambda.engine.values.types import FLOAT, Array, Ref, Value
+from xllambda.engine.values.types import FLOAT, OBJECT, Array, Ref, Value
+from xllambda.engine.values.views import view_of
 from xllambda.syntax.address import MAX_ROW
+
+_WORTH_SPLITTING = 200  # calls
+
+
+def _as_numbers(block: Array, starts: Batch, height: int) -> Array:
+    """The first and last rows of a moving average reach a header or blanks. They go by themselves."""
+    if block.dtype is not OBJECT or len(starts) < _WORTH_SPLITTING:
+        return block
+    numbers, is_other = view_of(block).numbers
+    others_before = np.concatenate([[0], is_other.any(axis=1).cumsum()])
+    is_mixed = others_before[starts + height] > others_before[starts]
+    if 0 < is_mixed.mean() < 0.5:
+        raise Split(is_mixed)
+    return block if is_mixed.any() else numbers
 
 
 def _windows(block: Array, starts: Batch, height: int) -> Batch:
     if height > 1:
         check_growth(len(starts), height * block.shape[1])
+        block = _as_numbers(block, starts, height)
     elif len(starts) == len(block) and (np.diff(starts) == 1).all():
         return block[:, None, :]
     return block[starts[:, None] + np.arange(height)]

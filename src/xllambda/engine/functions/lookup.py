@@ -216,11 +216,13 @@ def _positions(keys: Array, search: Callable[[list[Scalar]], list[int]]) -> Arra
 
 
 def _each(search: Callable[[Scalar], int], keys: list[Scalar]) -> list[int]:
-    positions = []
-    for start in range(0, len(keys), _KEYS_BETWEEN_LOOKS_AT_THE_CLOCK):
-        check_time()
-        positions += [search(key) for key in keys[start : start + _KEYS_BETWEEN_LOOKS_AT_THE_CLOCK]]
-    return positions
+    typed_keys = list(zip(map(type, keys), keys, strict=True))  # to Python, TRUE is 1
+    positions = dict.fromkeys(typed_keys, ABSENT)
+    for count, key in enumerate(positions):
+        if not count % _KEYS_BETWEEN_LOOKS_AT_THE_CLOCK:
+            check_time()
+        positions[key] = search(key[1])
+    return [positions[key] for key in typed_keys]
 
 
 def _classic_positions(line: Line, keys: Array, kind: float) -> Array:
@@ -229,6 +231,8 @@ def _classic_positions(line: Line, keys: Array, kind: float) -> Array:
             return found
         return _each(lambda key: _classic(line, key, kind), items)
 
+    if kind > 0 and (positions := line.ascending_for_all(keys)) is not None:
+        return positions
     return _positions(keys, search)
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from itertools import repeat
 from typing import Any
 
+import numpy as np
+
 from xllambda.engine.functions.indexes import (
     WORTH_INDEXING,
     KeysOf,
@@ -245,6 +247,16 @@ class Line:
             else:
                 return self._end_of_run(probe)
         return found
+
+    def ascending_for_all(self, values: Array) -> Array | None:
+        """Do `ascending` for an array of numbers at once, if the line is in order."""
+        if self.vector is None or values.dtype is not FLOAT:
+            return None
+        typed, count = self._of_type(self.vector, float)
+        if not typed.is_ascending or count > values.size * _SCANS_PER_ASK:
+            return None
+        positions = np.array([ABSENT, *typed.positions[:count]])
+        return positions.take(np.searchsorted(typed.keys[:count], values, "right"))
 
     def _end_of_run(self, position: int) -> int:
         key, item = identity(self.array.item(position)), self.array.item
