@@ -99,11 +99,11 @@ class _Speller:
 
     def formulas(self, box, text, is_plain):
         top, left, bottom, right = box
-        fillers = [Filler(text, across) for across in range(right + 1 - left)]
+        filler = Filler(text)
         # Excel shares no formula that names a sheet or a table.
         is_shared = self.program == "Excel" and box[:2] != box[2:] and not re.search(r"[!\[]", text)
         for row, column in product(range(top, bottom + 1), range(left, right + 1)):
-            own = escape(fillers[column - left].down(row - top))
+            own = escape(filler.moved(row - top, column - left))
             here = cell_text(row, column)
             if not is_plain:
                 formula = f' cm="1"><f t="array" ref="{here}">{own}</f>'

@@ -232,7 +232,7 @@ def test_one_formula_filled_across(text, length):
         sheet.put_rows(1, 1, [[float(column) if column % 3 else None for column in range(30)]])
         sheet.put_rows(2, 1, [[5.0], [7.0]])
         for column in range(2, 30):
-            own = shared if is_shared else Formula(Filler(text, column - 2).down(0), 2, column)
+            own = shared if is_shared else Formula(Filler(text).moved(0, column - 2), 2, column)
             sheet.formulas.append(FormulaRange(2, column, own, length=length))
         calculation = Calculation(Book([sheet]), fast=is_shared)
         calculation.recalculate()

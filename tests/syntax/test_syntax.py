@@ -209,6 +209,6 @@ def test_dependencies():
 
 def test_filling_moves_only_relative_parts():
     assert (
-        Filler('A1+$B2+C$3+SUM(4:4)&"A1%"&LOG10(1)', 1).down(2)
+        Filler('A1+$B2+C$3+SUM(4:4)&"A1%"&LOG10(1)').moved(2, 1)
         == 'B3+$B4+D$3+SUM(6:6)&"A1%"&LOG10(1)'
     )

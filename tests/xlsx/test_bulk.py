@@ -152,6 +152,19 @@ def test_a_filled_column_is_one_range(write, quick):
     assert [each.box for each in sheet.formulas] == [(2, 2, 301, 2), (2, 3, 301, 3)]
 
 
+@pytest.mark.parametrize("write", [by_openpyxl, by_xlsxwriter, as_libreoffice])
+@pytest.mark.parametrize("quick", [True, False])
+def test_cells_that_were_filled_across_share_their_formula(write, quick):
+    values = {
+        (row, column): f'={cell_text(row, column - 1)}*$A{row}&"{"B" if column < 50 else "C"}1"'
+        for row in (2, 3, 5)
+        for column in range(2, 100)
+    }
+    sheet = content(write(values, random.Random(1)), quick)[-1]
+    assert {(c.row, c.column): "=" + formula_text(c) for c in sheet.formula_cells()} == values
+    assert len({cells.formula for cells in sheet.formulas}) == 2
+
+
 @pytest.mark.parametrize(
     "odd", ["A{0}*2+1", "A{0}*", "A{0}*3", "A0{0}*2", "A1{0}*2", "B{0}*2", "1"]
 )

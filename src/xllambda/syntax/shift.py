@@ -11,25 +11,27 @@ _RELATIVE = re.compile(r"(?<![$A-Za-z])([A-Za-z]+)|(?<![$0-9])([0-9]+)")
 
 
 class Filler:
-    """Lexes a formula once, then spells it for any number of rows further down."""
+    """Lexes a formula once, then spells it for any other cell."""
 
-    def __init__(self, text: str, columns: int = 0) -> None:
-        self._rows: list[int] = []
-        self._columns = columns
+    def __init__(self, text: str) -> None:
+        self._relative: list[tuple[bool, int]] = []  # whether it is a column, and which
         parts, position = [], 0
         found = scan(text)
         for index, word in enumerate(found.words):
             if word not in SYMBOLS and kind_of(found, index) == "area":
                 parts.append(text[position : found.ends[index] - len(word)].replace("%", "%%"))
-                parts.append(_RELATIVE.sub(self._move, word))
+                parts.append(_RELATIVE.sub(self._taken_out, word))
                 position = found.ends[index]
         self._template = "".join(parts) + text[position:].replace("%", "%%")
 
-    def _move(self, match: re.Match[str]) -> str:
-        if match[1]:
-            return column_letters(column_number(match[1]) + self._columns)
-        self._rows.append(int(match[2]))
-        return "%d"
+    def _taken_out(self, match: re.Match[str]) -> str:
+        letters, digits = match.groups()
+        self._relative.append((True, column_number(letters)) if letters else (False, int(digits)))
+        return "%s"
 
-    def down(self, rows: int) -> str:
-        return self._template % tuple([row + rows for row in self._rows])
+    def moved(self, down: int, across: int) -> str:
+        parts = [
+            column_letters(number + across) if is_column else number + down
+            for is_column, number in self._relative
+        ]
+        return self._template % tuple(parts)

@@ -1,4 +1,7 @@
-"""Gathering a sheet's formulas into columns that were filled down, however they are stored."""
+"""Gathering a sheet's formulas into columns that were filled down, however they are stored.
+
+Cells that were filled across share their `Formula` too, and so their code.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from xllambda.xlsx.spelling import ATTRIBUTES, attributes, characters
 _DIGITS = b"0123456789"
 _NUMERAL = re.compile(rb"([0-9]+)")
 _ONLY_DIGITS = bytes(byte if byte in _DIGITS else ord(" ") for byte in range(256))
+_NO_CAPITALS = dict.fromkeys(range(ord("A"), ord("Z") + 1))
 _ROW_DIGITS = 7
 _OPENING = re.compile(rb"<f(%b)(/>\s*\Z|>)" % ATTRIBUTES)
 
@@ -80,8 +84,9 @@ class FormulaReader:
         self._sheet = sheet
         self._shared: dict[str, Formula] = {}
         self._sharing: dict[bytes | int, Formula] = {}  # the same, by the usual tag of its users
-        self._above: dict[int, FormulaRange] = {}
-        self._fillers: dict[int, tuple[Formula, Filler]] = {}
+        self._above: dict[int, FormulaRange] = {}  # the last in each column
+        self._beside: dict[int, FormulaRange] = {}  # the last to start in each row
+        self._fillers: dict[Formula, Filler] = {}
 
     def add_filled(self, filled: Filled) -> None:
         top, column, is_dynamic, length, pieces, is_new = filled
@@ -89,7 +94,8 @@ class FormulaReader:
             self._place(FormulaRange(top, column, formula, "plain", None, length))
             return
         if is_new and length == 1 and (text := _bare_text(spelled(pieces, 0))):
-            self._place(FormulaRange(top, column, Formula(text, top, column)))
+            formula = self._filled_from_left(text, top, column) or Formula(text, top, column)
+            self._place(FormulaRange(top, column, formula))
             return
         for row in range(top, top + length):
             cells = self._add_spelled(row, column, spelled(pieces, row - top), is_dynamic)
@@ -124,7 +130,11 @@ class FormulaReader:
         elif not text:
             return None
         else:
-            formula = self._filled_from_above(text, row, column) or Formula(text, row, column)
+            formula = (
+                self._filled_from_above(text, row, column)
+                or self._filled_from_left(text, row, column)
+                or Formula(text, row, column)
+            )
             if form == "shared":
                 self._shared[number := settings.get("si", "")] = formula
                 self._sharing[f'<f t="shared" si="{number}"/>'.encode()] = formula
@@ -148,7 +158,7 @@ class FormulaReader:
         ):
             above.length += cells.length
             return above
-        self._above[cells.column] = cells
+        self._above[cells.column] = self._beside[cells.row] = cells
         self._sheet.formulas.append(cells)
         return cells
 
@@ -157,15 +167,28 @@ class FormulaReader:
         if column not in self._above:
             return None
         formula = self._above[column].formula
-        known, filler = self._fillers.get(column, (None, None))
-        if known is not formula or filler is None:
+        if formula not in self._fillers and formula.column == column:
             # Lexing is dear, so most formulas that differ are told by their digits.
             own, theirs = text.encode(errors="replace"), formula.text.encode(errors="replace")
-            if formula.column == column and not may_be_filled(theirs, own, row - formula.row):
+            if not may_be_filled(theirs, own, row - formula.row):
                 return None
-            filler = Filler(formula.text, column - formula.column)
-            self._fillers[column] = formula, filler
-        return formula if filler.down(row - formula.row) == text else None
+        return self._giving(formula, text, row, column)
+
+    def _filled_from_left(self, text: str, row: int, column: int) -> Formula | None:
+        left = self._beside.get(row)
+        if left is None or left.column != column - 1:
+            return None
+        formula = left.formula
+        is_new = formula not in self._fillers and formula.row == row
+        if is_new and text.translate(_NO_CAPITALS) != formula.text.translate(_NO_CAPITALS):
+            return None
+        return self._giving(formula, text, row, column)
+
+    def _giving(self, formula: Formula, text: str, row: int, column: int) -> Formula | None:
+        if formula not in self._fillers:
+            self._fillers[formula] = Filler(formula.text)
+        moved = self._fillers[formula].moved(row - formula.row, column - formula.column)
+        return formula if moved == text else None
 
 
 def _data_table(settings: Mapping[str, str], row: int, column: int) -> Formula:

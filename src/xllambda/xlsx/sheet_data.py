@@ -110,4 +110,4 @@ def formula_text(cell: FormulaRange) -> str:
     formula = cell.formula
     if (cell.row, cell.column) == (formula.row, formula.column):
         return formula.text
-    return Filler(formula.text, cell.column - formula.column).down(cell.row - formula.row)
+    return Filler(formula.text).moved(cell.row - formula.row, cell.column - formula.column)

@@ -129,13 +129,15 @@ class Shapes:
         )
         down, across = top - place.row, column - place.column
         shape = self._shapes.get(key)
+        runs = bottom + 1 - top
         if shape is None:
             # What has been filled some way across is likely to go on.
-            self._runs[key] = runs = self._runs.get(key, 0) + bottom + 1 - top + 3 * abs(across)
-            if runs < RUNS_UNTIL_COMPILED:
-                lowered = lowering(self._host, place, cells)
-                code = cold_code(lowered, lowered.formula(parse(text, stored=True)))
-                return code, lowered.areas, None
+            self._runs[key] = runs = self._runs.get(key, 0) + runs + 3 * abs(across)
+        is_new = shape is None or shape.columns_of not in (None, across)
+        if is_new and runs < RUNS_UNTIL_COMPILED:
+            lowered = lowering(self._host, place, cells)
+            code = cold_code(lowered, lowered.formula(parse(text, stored=True)))
+            return code, lowered.areas, None
         binding = _bind(shape, pieces) if shape else None
         found = binding and binding.moved(top, down, across)
         if not found:
