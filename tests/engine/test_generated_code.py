@@ -192,6 +192,7 @@ def test_a_function_on_batches_with_any_arguments(name):
         ("SUM(MAP(A1:A5, LAMBDA(x, ROW(LAMBDA(y, x)(1)))))", 15),
         ("MATCH(5, A:A * 1)", 1_048_576),
         ("SUM(TOCOL(A1:A3, {1}))", 1),
+        ("COLUMNS(XLOOKUP({99}, A1:A3, A1:A3, OFFSET(A1, {1,2}, 0)))", 1),
     ],
 )
 def test_what_a_short_cut_must_leave_alone(formula, expected):

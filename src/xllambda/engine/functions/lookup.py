@@ -25,6 +25,7 @@ from xllambda.engine.values.types import (
     Fail,
     Function,
     Ref,
+    RefArray,
     Scalar,
     Value,
     require,
@@ -332,6 +333,7 @@ def _xlookup_many(
     search: Value = MISSING,
 ) -> Array:
     """Each key gives the first cell of its line, and takes its own element of the fallback."""
+    require(not isinstance(fallback, RefArray))
     how, order = _given_modes(mode, search)
     source, target, down = _xlookup_tables(within, results)
     positions = _modern_positions(Line(source, keys.size), keys, how, order)
