@@ -10,7 +10,7 @@ Whatever might not give each call's own answer raises Declined, and the calls ar
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -22,9 +22,10 @@ from xllambda.engine.values.types import FLOAT, Areas, Array, Function, Ref, Ref
 from xllambda.errors import XllambdaError
 from xllambda.syntax.address import MAX_COLUMN
 
+T = TypeVar("T")
 Batch = Array
 Shape = tuple[int, int]
-_MOST_PER_CALL = 2500  # elements; for more, NumPy's overhead no longer matters in a single call
+MOST_PER_CALL = 2500  # elements; for more, NumPy's overhead no longer matters in a single call
 _MOST_IN_ALL = 10_000_000
 _CALLS_PER_RUN = 10  # at least, if calls have to be split into groups
 
@@ -77,7 +78,7 @@ def flat(batch: Batch) -> Array:
 
 def check_growth(calls: int, size: int) -> None:
     """Call before giving each call so many elements that it did not have."""
-    insist(size <= _MOST_PER_CALL and calls * size <= _MOST_IN_ALL)
+    insist(size <= MOST_PER_CALL and calls * size <= _MOST_IN_ALL)
 
 
 def common(value: Value) -> Value:
@@ -149,9 +150,13 @@ def attempt(
     context: Context, code: Callable[[list[Any]], Value], arguments: list[Batch]
 ) -> Batch | None:
     """Return each call's one element, or None if the code declines."""
+    return unless_declined(context, lambda: results_of(code, arguments, len(arguments[0])))
+
+
+def unless_declined(context: Context, work: Callable[[], T]) -> T | None:
     was_volatile, context.volatile = context.volatile, False
     try:
-        results = results_of(code, arguments, len(arguments[0]))
+        results = work()
         insist(not context.volatile)  # chance must be drawn anew for each call
     except OutOfTime:
         raise

@@ -24,11 +24,13 @@ from xllambda.engine.values.arrays import from_list
 from xllambda.engine.values.types import FLOAT, MISSING, Array, Function, Loop, LoopKind, Value
 
 if TYPE_CHECKING:
+    from xllambda.engine.compiler.lockstep import Lockstep
     from xllambda.engine.compiler.typed.rounds import TypedLoop
 
 # Calls that must add up before another form of a LAMBDA is worth its compiling.
 _WORTH_WIDENING = 40
 _WORTH_TYPING = 150
+_FEWEST_IN_STEP = 24
 _FEWEST_AT_ONCE = 5
 _MOST_DECLINES = 4
 
@@ -146,6 +148,17 @@ class Routine:
             return None
         results = self._run_widened(closure, self.step.body, self.step.parameters, batches)
         return None if results is None else results.reshape(-1, 1)
+
+    def in_step(self, closure: Closure, columns: Sequence[Array]) -> list[Value] | None:
+        if len(columns[0]) < _FEWEST_IN_STEP or not self.context.may_specialise:
+            return None
+        return self._lockstep.results(closure, columns)
+
+    @cached_property
+    def _lockstep(self) -> Lockstep:
+        from xllambda.engine.compiler.lockstep import Lockstep  # slow to import
+
+        return Lockstep(self.context, partial(closure_in, self.context))
 
     def running_total(self, closure: Closure, start: float, items: Array) -> Array | None:
         """Fold `total + f(item)` by computing all the terms at once, and adding them up in order."""

@@ -155,6 +155,7 @@ class Routine(Protocol):
     """A LAMBDA as compiled: what all its closures share."""
 
     step: s.Lambda
+    label: str  # the name whose formula it is in
     count: int  # of parameters
 
     @property
@@ -166,6 +167,8 @@ class Routine(Protocol):
     def at_once(self, closure: Closure, batches: list[Array]) -> Array | None: ...
 
     def loop(self, closure: Closure, kind: LoopKind, columns: Sequence[Array]) -> Loop | None: ...
+
+    def in_step(self, closure: Closure, columns: Sequence[Array]) -> list[Value] | None: ...
 
     def takes_values(self, position: int, uses: frozenset[str]) -> bool: ...
 
@@ -218,6 +221,9 @@ class Closure(Function):
 
     def loop(self, kind: LoopKind, columns: Sequence[Array]) -> Loop | None:
         return self.routine.loop(self, kind, columns)
+
+    def in_step(self, columns: Sequence[Array]) -> list[Value] | None:
+        return self.routine.in_step(self, columns)
 
     def takes_values(self, position: int, uses: frozenset[str]) -> bool:
         return self.routine.takes_values(position, uses)

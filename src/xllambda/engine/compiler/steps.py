@@ -113,6 +113,7 @@ class Apply:
 class Link:
     """The way to a named LAMBDA for one number of arguments. It is compiled when first called."""
 
+    name: str
     connect: Callable[[], Callable[..., Value]]
     definition: Callable[[], Step]
     lower: Callable[[], Step]  # gives the definition anew, with variables of its own
@@ -191,7 +192,11 @@ def links_in(step: Step) -> list[Link]:
 
 
 def free_names(function: Lambda) -> list[str]:
-    """Return the names of the variables that a LAMBDA captures."""
+    return sorted(variable.name for variable in free_variables(function))
+
+
+def free_variables(function: Lambda) -> set[Variable]:
+    """Return those that a LAMBDA captures."""
     used: set[Variable] = set()
     bound: set[Variable] = set()
     for step in walk(function):
@@ -203,7 +208,7 @@ def free_names(function: Lambda) -> list[str]:
             bound.update(step.parameters)
         elif isinstance(step, Let):
             bound.update(variable for variable, _ in step.bindings)
-    return sorted(variable.name for variable in used - bound)
+    return used - bound
 
 
 def all_uses(variable: Variable) -> set[str]:

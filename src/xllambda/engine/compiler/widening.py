@@ -18,9 +18,10 @@ from xllambda.engine.compiler import nesting, rearranging, rowwise, runtime, win
 from xllambda.engine.compiler import steps as s
 from xllambda.engine.compiler.areas import Area
 from xllambda.engine.compiler.batches import Declined, insist
+from xllambda.engine.functions.calling import Caller
 from xllambda.engine.functions.registry import REDUCTIONS
 from xllambda.engine.values import references
-from xllambda.engine.values.types import MISSING
+from xllambda.engine.values.types import MISSING, Value
 from xllambda.syntax.catalogue import SCALAR_KINDS
 
 ROWS = s.Variable("rows")  # the batch of row numbers, in a formula that is filled down
@@ -39,6 +40,27 @@ def widened(body: s.Step, varying: Iterable[s.Variable]) -> s.Step | None:
 def is_safe_to_run(step: s.Step) -> bool:
     """Whether it may run though no call needs it. A LAMBDA that is called might never return."""
     return not any(isinstance(part, s.Apply | s.ApplyName) for part in s.walk(step))
+
+
+def form_of(caller: Caller, varying: list[int]) -> Callable[..., Value] | None:
+    """Return a function's form for batches, given which of its arguments are such."""
+    name = caller.name
+    form: Callable[..., Value]
+    if name in REDUCTIONS:
+        form = rowwise.reduction
+    elif name in _FORMS:
+        form = _FORMS[name]
+    elif name == "XLOOKUP" and varying == [0, 3]:
+        form = rowwise.xlookup_or_else
+    elif caller.calls or any(caller.kinds[at] not in SCALAR_KINDS for at in varying):
+        return None
+    elif name == "OFFSET" and varying == [1]:
+        form = windows.moved_down
+    elif name in rowwise.LOOKUPS:
+        form = rowwise.LOOKUPS[name]
+    else:
+        form = rowwise.elementwise if caller.builtin.has("elementwise") else rowwise.once
+    return partial(form, caller)
 
 
 class _Widening:
@@ -143,19 +165,10 @@ class _Widening:
             return s.Constant(False)
         if name in nesting.HELPERS:
             return self._helper(step)
-        if form := (rowwise.reduction if name in REDUCTIONS else _FORMS.get(name)):
-            return self._invoke(partial(form, caller), operands)
-        varying = [at for at, operand in enumerate(operands) if self._varies(operand)]
-        if name == "XLOOKUP" and varying == [0, 3]:
-            return self._invoke(partial(rowwise.xlookup_or_else, caller), operands)
-        insist(all(caller.kinds[at] in SCALAR_KINDS for at in varying) and not caller.builtin.calls)
-        if name == "OFFSET" and varying == [1]:
-            function: Callable[..., Any] = windows.moved_down
-        elif name in rowwise.LOOKUPS:
-            function = rowwise.LOOKUPS[name]
-        else:
-            function = rowwise.elementwise if caller.builtin.has("elementwise") else rowwise.once
-        return self._invoke(partial(function, caller), operands)
+        form = form_of(caller, [at for at, operand in enumerate(operands) if self._varies(operand)])
+        if form is None:
+            raise Declined
+        return self._invoke(form, operands)
 
     def _helper(self, step: s.Call) -> s.Step:
         *given, function = step.operands

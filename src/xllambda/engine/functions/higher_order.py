@@ -1,7 +1,7 @@
 """Functions that call a LAMBDA.
 
 Each tries the quickest way first: all calls at once on whole arrays, then a loop with the LAMBDA's
-body inside it, then a loop of calls.
+body inside it, then all calls a step at a time, then a loop of calls.
 """
 
 from __future__ import annotations
@@ -159,8 +159,12 @@ def _rounds(
     start, count = 0, 0 if kind == "map" else min(calls // 8 + 1, _FIRST_ROUNDS)
     while start < calls:
         stop = start + (count if loop else _CHUNK)
-        items = [items_in(column[start:stop]) for column in columns]
-        start, total = stop, _called(function, kind, items, total, results)
+        parts = [column[start:stop] for column in columns]
+        if kind == "map" and not loop and (together := function.in_step(parts)):
+            results += together
+        else:
+            total = _called(function, kind, list(map(items_in, parts)), total, results)
+        start = stop
         if loop and start < calls:
             if reached := loop(start, total, results.append):
                 (start, total), count = reached, 1

@@ -134,7 +134,7 @@ class Named(Memoised):
     def link(self, count: int) -> Link:
         if count not in self._links:
             connect = partial(self._connect, count)
-            self._links[count] = Link(connect, self._definition, self._lowered)
+            self._links[count] = Link(self.source.name, connect, self._definition, self._lowered)
         return self._links[count]
 
     def _connect(self, count: int) -> Callable[..., Value]:

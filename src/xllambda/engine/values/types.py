@@ -64,6 +64,10 @@ class Function:
         """Make a call for each entry along the first axes, if that can be done on them whole."""
         return None
 
+    def in_step(self, columns: Sequence[Array]) -> list[Value] | None:
+        """Make a call for each entry along the first axes, all of them a step at a time."""
+        return None
+
     def running_total(self, start: float, items: Array) -> Array | None:
         """Return the totals of a fold, if it only adds a term for each item."""
         return None
