@@ -56,7 +56,6 @@ _RULES: dict[ExcelError, dict[str, _Rule]] = {
         "SIN COS TAN COT CSC SEC": lambda angle: abs(angle) < MAX_ANGLE,
         "MOD": lambda number, divisor: not divisor or abs(number / divisor) < MAX_QUOTIENT,
         "FACT": lambda count: count < 171,
-        "LOG": lambda number, base=10.0: number > 0 and base > 0,
         "BIN2DEC OCT2DEC": _spelt_with("[0-7]"),
         "HEX2DEC": _spelt_with("[0-9A-Fa-f]"),
         "CHISQ.TEST CHITEST": _has_statistic,
@@ -79,7 +78,6 @@ _RULES: dict[ExcelError, dict[str, _Rule]] = {
     },
     NA: {"UNICHAR": lambda code: not 0xD800 <= code < 0xE000},
     DIV0: {
-        "LOG": lambda number, base=10.0: base != 1,
         "PROB": lambda xs, chances, *_: len(_pairs(xs, chances)),
         "SKEW SKEW.P KURT": lambda numbers: numbers.size,
         "NPV": lambda rate, flows: rate != -1,

@@ -101,6 +101,7 @@ def quotient(number: float, divisor: float) -> float:
     return float(int(number / divisor))
 
 
+@own("LOG", "wrong")
 @quick("LOG")
 def log(number: float, base: float = 10.0) -> float:
     require(number > 0 and base > 0, NUM)
