@@ -17,7 +17,17 @@ from xllambda.engine.values.coercion import to_number
 from xllambda.engine.values.complex_text import complex_to_text, suffix_of, to_complex
 from xllambda.engine.values.dates import day_zero, to_shown_day
 from xllambda.engine.values.references import array_of
-from xllambda.engine.values.types import CALC, MISSING, NUM, VALUE, Array, Fail, Value, finite
+from xllambda.engine.values.types import (
+    CALC,
+    LARGEST,
+    MISSING,
+    NUM,
+    VALUE,
+    Array,
+    Fail,
+    Value,
+    finite,
+)
 from xllambda.engine.values.unicode import as_counted, fits, in_characters
 from xllambda.errors import EvaluationError, ExcelError
 from xllambda.syntax.catalogue import BUILTINS, Trait
@@ -57,7 +67,7 @@ def from_library(value: Any) -> Value:
     if kind is bool:
         return value
     if isinstance(value, int):
-        return float(value) if value.bit_length() <= 1023 else NUM
+        return float(value) if abs(value) <= LARGEST else NUM
     if isinstance(value, np.generic):
         return from_library(value.item())
     if isinstance(value, np.ndarray | list | tuple):

@@ -22,6 +22,12 @@ from xllambda.errors import EvaluationError
 quick("SLN")(lambda cost, salvage, life: finite((cost - salvage) / life))
 
 
+@quick("SYD")
+def _syd(cost: float, salvage: float, life: float, period: float) -> Value:
+    require(salvage >= 0 and 0 < period <= life, NUM)
+    return finite((cost - salvage) * (life - period + 1) * 2 / (life * (life + 1)))
+
+
 @own("DB", "wrong")
 def db(cost: float, salvage: float, life: float, period: float, months: float = 12.0) -> Value:
     require(cost >= 0 and salvage >= 0 and life > 0 and period > 0 and 1 <= months < 13, NUM)

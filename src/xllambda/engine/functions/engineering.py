@@ -5,7 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 import operator
-import re
+import string
 from collections.abc import Callable
 from itertools import permutations
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from xllambda.engine.functions.registry import own
 from xllambda.engine.functions.scalar_paths import quick
 from xllambda.engine.values.coercion import to_number, to_text
 from xllambda.engine.values.complex_text import complex_to_text, suffix_of, to_complex
-from xllambda.engine.values.types import DIV0, NUM, Fail, Scalar, Value, require
+from xllambda.engine.values.types import DIV0, NUM, Fail, Scalar, Value, finite, require
 
 BIT_LIMIT = 2.0**48
 _PLACES = 10  # of a binary, octal or hexadecimal number; a negative one fills them all
@@ -57,14 +57,14 @@ def bitrshift(number: float, shift: int) -> float:
 
 class _Base(NamedTuple):
     radix: int
-    digit: str  # a pattern
+    digits: str
     code: str  # for format()
 
     def read(self, value: Scalar) -> int:
         require(type(value) is not bool)
         require(not isinstance(value, float) or value.is_integer(), NUM)
         digits = to_text(value)
-        require(len(digits) <= _PLACES and re.fullmatch(f"{self.digit}*", digits), NUM)
+        require(len(digits) <= _PLACES and not digits.strip(self.digits), NUM)
         number = int(digits or "0", self.radix)
         span: int = self.radix**_PLACES
         return number - span if 2 * number >= span else number
@@ -80,9 +80,9 @@ class _Base(NamedTuple):
 
 
 _BASES = {
-    "BIN": _Base(2, "[01]", "b"),
-    "OCT": _Base(8, "[0-7]", "o"),
-    "HEX": _Base(16, "[0-9A-Fa-f]", "X"),
+    "BIN": _Base(2, "01", "b"),
+    "OCT": _Base(8, string.octdigits, "o"),
+    "HEX": _Base(16, string.hexdigits, "X"),
 }
 
 
@@ -107,6 +107,14 @@ for _name, _base in _BASES.items():
     _to_and_from_decimal(_name, _base)
 for _source, _target in permutations(_BASES, 2):
     _between(_source, _target)
+
+
+quick("ERFC ERFC.PRECISE")(lambda x: finite(math.erfc(x)))
+
+
+@quick("ERF ERF.PRECISE")
+def _erf(one: float, other: float | None = None) -> Value:
+    return finite(math.erf(one) if other is None else math.erf(other) - math.erf(one))
 
 
 @own("DELTA", "wrong")

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from xllambda.engine.functions import bridge
+from xllambda.engine.functions.dual_paths import ON_ARRAYS, Numbers
 from xllambda.engine.functions.registry import own
 from xllambda.engine.functions.scalar_paths import quick
 from xllambda.engine.functions.solving import secant
@@ -16,25 +19,48 @@ def _growth(rate: float, periods: float) -> float:
     if rate == -1:
         require(periods, NUM)
         require(periods > 0, DIV0)
-    require(rate >= -1 or periods.is_integer(), NUM)
+    elif rate < -1:
+        require(periods.is_integer(), NUM)
     return math.pow(1 + rate, periods)
+
+
+def _grown(rate: Numbers, growth: Numbers, payment: Numbers, now: Numbers, due: float) -> Numbers:
+    return -(now * growth + payment * ((1 + rate if due else 1) * ((growth - 1) / rate)))
 
 
 def _future_value(rate: float, periods: float, payment: float, now: float, due: float) -> float:
     if not rate:
         return -(now + payment * periods)
-    growth = _growth(rate, periods)
-    return -(now * growth + payment * ((1 + rate if due else 1) * ((growth - 1) / rate)))
+    return _grown(rate, _growth(rate, periods), payment, now, due)
+
+
+def _growths(rate: Numbers, periods: Numbers) -> Numbers:
+    ON_ARRAYS.need(rate > -1)
+    # Unlike `power` it rounds as `math.pow` does, and the last bit shows in a balance near 0.
+    return np.float_power(1 + rate, periods)
+
+
+def _fv_kernel(
+    rate: Numbers, periods: Numbers, payment: Numbers, now: Numbers = 0.0, due: float = 0.0
+) -> Numbers:
+    return ON_ARRAYS.result(_grown(rate, _growths(rate, periods), payment, now, due))
+
+
+def _pv_kernel(
+    rate: Numbers, periods: Numbers, payment: Numbers, later: Numbers = 0.0, due: float = 0.0
+) -> Numbers:
+    growth = _growths(rate, periods)
+    return ON_ARRAYS.result((_grown(rate, growth, payment, 0.0, due) - later) / growth)
 
 
 @own("FV", "wrong")
-@quick("FV")
+@quick("FV", _fv_kernel)
 def fv(rate: float, periods: float, payment: float, now: float = 0.0, due: float = 0.0) -> Value:
     return finite(_future_value(rate, periods, payment, now, due))
 
 
 @own("PV", "wrong")
-@quick("PV")
+@quick("PV", _pv_kernel)
 def pv(rate: float, periods: float, payment: float, later: float = 0.0, due: float = 0.0) -> Value:
     growth = _growth(rate, periods)
     require(growth, DIV0)
@@ -46,16 +72,28 @@ def _annuity(rate: float, periods: float) -> float:
     return -math.expm1(-periods * math.log1p(rate)) / rate if rate else periods
 
 
+def _instalment(
+    rate: Numbers, repaid: Numbers, now: Numbers, later: Numbers, due: float
+) -> Numbers:
+    return (later - (now + later) / repaid) * (1 / (1 / rate + 1) if due else rate)
+
+
 def _payment(rate: float, periods: float, now: float, later: float, due: float) -> float:
     require(rate > -1 and periods, NUM)
     if not rate:
         return -(now + later) / periods
-    repaid = -math.expm1(-periods * math.log1p(rate))
-    return (later - (now + later) / repaid) * (1 / (1 / rate + 1) if due else rate)
+    return _instalment(rate, -math.expm1(-periods * math.log1p(rate)), now, later, due)
+
+
+def _pmt_kernel(
+    rate: Numbers, periods: Numbers, now: Numbers, later: Numbers = 0.0, due: float = 0.0
+) -> Numbers:
+    repaid = -np.expm1(-periods * np.log1p(rate))
+    return ON_ARRAYS.result(_instalment(rate, repaid, now, later, due))
 
 
 @own("PMT", "wrong")
-@quick("PMT")
+@quick("PMT", _pmt_kernel)
 def pmt(rate: float, periods: float, now: float, later: float = 0.0, due: float = 0.0) -> Value:
     return finite(_payment(rate, periods, now, later, due))
 
@@ -142,6 +180,18 @@ def rate_(
 
     rate = secant(shortfall, guess, above=-1.0)
     return NUM if rate is None else finite(rate)
+
+
+@quick("EFFECT")
+def _effect(rate: float, periods: float) -> Value:
+    require(rate > 0 and periods >= 1, NUM)
+    return finite(math.pow(1 + rate / int(periods), int(periods)) - 1)
+
+
+@quick("NOMINAL")
+def _nominal(rate: float, periods: float) -> Value:
+    require(rate > 0 and periods >= 1, NUM)
+    return finite((math.pow(1 + rate, 1 / int(periods)) - 1) * int(periods))
 
 
 @own("RRI", "wrong")

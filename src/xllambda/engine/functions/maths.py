@@ -63,6 +63,8 @@ quick("PI")(lambda: math.pi)
 quick("RAND")(random.random)
 quick("ATAN2")(lambda x, y: finite(math.atan2(y + 0.0, x)) if x or y else DIV0)
 quick("FACT")(lambda count: float(math.factorial(count)) if count < 171 else NUM)
+quick("EVEN")(lambda number: math.copysign(math.ceil(abs(number) / 2) * 2, number) + 0.0)
+quick("ODD")(lambda number: float(math.ceil(abs(number)) | 1) * (-1 if number < 0 else 1))
 quick("ISEVEN", lambda number: np.trunc(number) % 2 == 0)(lambda number: abs(number) % 2.0 < 1.0)
 quick("ISODD", lambda number: np.trunc(number) % 2 == 1)(lambda number: abs(number) % 2.0 >= 1.0)
 
@@ -200,12 +202,30 @@ def decimal(text: str, radix: int) -> float:
     return float(int(digits or "0", radix))
 
 
+def _roman_digits(one: str, five: str, ten: str) -> list[str]:
+    below_four = [one * count for count in range(4)]
+    return [*below_four, one + five, *(five + ones for ones in below_four), one + ten]
+
+
+_UNITS, _TENS, _HUNDREDS = (_roman_digits(*letters) for letters in ("IVX", "XLC", "CDM"))
+
+
+@quick("ROMAN")
+def _classic_roman(number: float, form: Scalar = 0.0) -> Value:
+    if not 0 <= number < 4000 or type(form) is not float or form:
+        return NotImplemented
+    n = int(number)
+    return "M" * (n // 1000) + _HUNDREDS[n // 100 % 10] + _TENS[n // 10 % 10] + _UNITS[n % 10]
+
+
 @own("ROMAN", "wrong")
 def roman(number: float, form: Scalar = 0.0) -> Value:
     require(number >= 0)
     if isinstance(form, bool):
         form = 0.0 if form else 4.0
-    return bridge.call("ROMAN", number, to_number(form))
+    form = to_number(form)
+    classic = _classic_roman(number, form)
+    return bridge.call("ROMAN", number, form) if classic is NotImplemented else classic
 
 
 @own("ARABIC", "wrong")

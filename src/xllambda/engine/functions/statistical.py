@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
 
 import numpy as np
 
 from xllambda.engine.functions import bridge
+from xllambda.engine.functions.distributions import t_tails_inverse
+from xllambda.engine.functions.dual_paths import ON_NUMBERS, standard_inverse
 from xllambda.engine.functions.registry import own
 from xllambda.engine.functions.scalar_paths import quick
 from xllambda.engine.values.coercion import to_number
 from xllambda.engine.values.types import DIV0, NA, NUM, Array, Value, finite, require
+
+_SMALL_SAMPLE = 100  # for which counting the ways is quicker than the library, and exact
 
 
 @own("NORM.S.DIST NORMSDIST", "wrong")
@@ -35,14 +38,16 @@ def norm_dist(x: float, mean: float, deviation: float, cumulative: bool) -> Valu
 def norm_inv(chance: float, mean: float = 0.0, deviation: float = 1.0) -> Value:
     """A simulation calls it in every cell, and the library's takes a second to import."""
     require(0 < chance < 1 and deviation > 0, NUM)
-    return finite(mean + deviation * _standard_inverse()(chance))
+    return finite(mean + deviation * standard_inverse()(chance))
 
 
-@cache
-def _standard_inverse() -> Callable[[float], float]:
-    from statistics import NormalDist  # slow to import
-
-    return NormalDist().inv_cdf
+quick("STANDARDIZE")(
+    lambda x, mean, deviation: finite((x - mean) / deviation) if deviation > 0 else NUM
+)
+quick("GAMMA")(lambda x: finite(math.gamma(x)))
+quick("GAMMALN GAMMALN.PRECISE")(lambda x: finite(math.lgamma(x)) if x > 0 else NUM)
+quick("FISHER")(lambda x: finite(math.log((1 + x) / (1 - x)) / 2))
+quick("FISHERINV")(lambda x: finite(math.tanh(x)))
 
 
 @own("Z.TEST ZTEST", "wrong")
@@ -64,6 +69,8 @@ def expon_dist(x: float, rate: float, cumulative: bool) -> Value:
 @own("T.INV.2T TINV", "wrong")
 def t_inv_2t(chance: float, freedom: float) -> float:
     require(chance <= 1, NUM)
+    with suppress(ValueError):  # the library is needed only for errors and extremes
+        return t_tails_inverse(ON_NUMBERS, chance, freedom)
     return 0.0 - to_number(bridge.call("T.INV", chance / 2, freedom))
 
 
@@ -85,6 +92,11 @@ def hypgeom_dist(
     require(drawn <= population and present <= population, NUM)
     if not present:
         return float(cumulative or not found)
+    if found <= drawn <= _SMALL_SAMPLE and population < 2**31:
+        counts = range(0 if cumulative else found, found + 1)
+        absent = population - present
+        ways = sum(math.comb(present, k) * math.comb(absent, drawn - k) for k in counts)
+        return finite(ways / math.comb(population, drawn))
     return bridge.call("HYPGEOM.DIST", found, drawn, present, population, cumulative)
 
 
