@@ -6,11 +6,12 @@ import subprocess
 import sys
 from random import Random
 
+import numpy as np
 import pytest
 from support import same
 
 from xllambda import Library
-from xllambda.engine.functions import bridge, scalar_paths
+from xllambda.engine.functions import bridge, cash_flows, scalar_paths
 from xllambda.engine.sheets.calculation import Calculation
 
 FAST, PLAIN = (Library(Calculation(fast=fast)) for fast in (True, False))
@@ -20,6 +21,10 @@ ROWS = 40  # enough for a kernel
 
 def spread(chance, low, high):
     return math.exp(chance.uniform(math.log(low), math.log(high)))
+
+
+def sample(chance):
+    return [[chance.gauss(50, 20)] for _ in range(chance.choice([4, 9, 60, 200]))]
 
 
 DRAWS = {
@@ -74,6 +79,19 @@ ON_SCALARS = {
     "SYD": "money, x, n, share * n",
     "FV PV PMT": "rate, n, money; -rate / 9, n, x, money, 1; 0.01, 12, money, x, 0",
 }
+ON_SAMPLES = {
+    "PERCENTILE PERCENTILE.INC": "ys, p; ys, {0,0.5,1}",
+    "PERCENTILE.EXC": "ys, share",
+    "QUARTILE QUARTILE.INC": "ys, {0,1,2.5,3,4}",
+    "QUARTILE.EXC": "ys, {1,2,3.9}",
+    "GEOMEAN": "ABS(ys), x",
+    "DEVSQ": "ys",
+    "CORREL PEARSON RSQ COVAR COVARIANCE.P COVARIANCE.S SLOPE INTERCEPT": (
+        "ys, xs; ys * scale, TOROW(xs) + 1E+6; xs * 3 + 1, xs"
+    ),
+    "FORECAST FORECAST.LINEAR": "z, ys, xs; xs, ys, xs",
+    "NPV": "rate, ys; -rate / 9, ys, money",
+}
 
 
 def calls(table):
@@ -110,6 +128,15 @@ def test_on_scalars_and_over_arrays(formula, monkeypatch):
             assert_answered(formula, values, monkeypatch)
 
 
+@pytest.mark.parametrize("formula", calls(ON_SAMPLES))
+def test_on_samples(formula, monkeypatch):
+    chance = Random(formula)
+    for _ in range(6 * ROUNDS):
+        ys = sample(chance)
+        xs = [[y + chance.gauss(0, 30)] for (y,) in ys]
+        assert_answered(formula, {**drawn(chance), "ys": ys, "xs": xs}, monkeypatch)
+
+
 @pytest.mark.parametrize(
     "formula",
     [
@@ -129,7 +156,15 @@ def test_a_kernel_takes_the_whole_array(formula, monkeypatch):
 @pytest.mark.parametrize(
     "formula",
     [
+        "CORREL({0.1,0.1,0.1}, {1,2,4})",
+        "SLOPE({1,2,4}, {0.1,0.1,0.1})",
+        "SLOPE({0.1,0.7,0.1}, {0.1,0.2,0.3})",
+        "INTERCEPT({0.3,0.6,2.1}, {0.1,0.2,0.7})",
+        "FORECAST({0,1}, {0.3,0.6,2.1}, {0.1,0.2,0.7})",
         "EVEN({0,-0.1,9.5E+307}) - ODD({0,-0.1,9.5E+307}) / 2",
+        "RSQ({1,2,3}, {1,2})",
+        "PERCENTILE.EXC({1,2,3}, {0,0.24,0.25,0.75,0.76,1})",
+        "QUARTILE({1,2,3}, {-0.5,4.5,5})",
         "BINOM.INV({1,2,4}, 0.5, {0.25;0.5;0.75;0.6875})",
         "GAMMA.DIST(0, {0.5,1,2}, 2, {TRUE;FALSE})",
         "BETA.DIST({0;1}, {0.5,1,2}, {0.5,1,2}, FALSE)",
@@ -157,11 +192,21 @@ def test_our_general_paths_agree_with_the_library():
             assert same(bridge.call("HYPGEOM.DIST", *counts, flag), found)
 
 
+def test_irr_is_the_same_with_and_without_numpy(monkeypatch):
+    chance = Random(0)
+    for _ in range(30 * ROUNDS):
+        flows = np.array([[0.0, -500.0, *(chance.uniform(0, 99) for _ in sample(chance)), 0.0]])
+        monkeypatch.setattr(cash_flows, "_FEW", 0)
+        expected = cash_flows.irr(flows)
+        monkeypatch.setattr(cash_flows, "_FEW", flows.size)
+        assert same(expected, cash_flows.irr(flows))
+
+
 @pytest.mark.parametrize(
     ("formula", "module"),
     [
         ("SUM(LOGNORM.INV(SEQUENCE(99) / 100, 0, 1), BINOM.DIST(2, 9, 0.5, FALSE))", "scipy"),
-        ("GAMMA.INV(0.3, 2, 9) + T.INV.2T(0.05, 9)", "scipy.stats"),
+        ("GAMMA.INV(0.3, 2, 9) + T.INV.2T(0.05, 9) + CORREL({1,2,4}, {1,2,3})", "scipy.stats"),
     ],
 )
 def test_a_slow_import_is_spared(formula, module):

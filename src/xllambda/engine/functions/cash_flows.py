@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from xllambda.engine.values.types import DIV0, NA, NUM, Array, Value, finite, re
 
 # XIRR halves its way down to this rate if the first flow is zero.
 _STUCK_RATE = 2.9802322387695314e-09
+_FEW = 150  # flows, for which Python beats setting up NumPy
 
 
 def _present_value(flows: Array, times: Array, growth: float) -> float:
@@ -26,10 +28,20 @@ def _periods(flows: Array) -> Array:
     return np.arange(float(flows.size))
 
 
+def _discounted(flows: list[float], discount: float) -> float:
+    """Return what flows a period apart are worth at the time of the first."""
+    total = 0.0
+    for flow in reversed(flows):
+        total = total * discount + flow
+    return total
+
+
 @shortcut("NPV")
 def npv(rate: Value, flows: Array) -> Value:
     if not isinstance(rate, float) or rate == -1:
         return NotImplemented
+    if flows.size <= _FEW and 0 <= rate < 10:
+        return finite(_discounted(flows.ravel().tolist(), 1 / (1 + rate)) / (1 + rate))
     return finite(_present_value(flows.ravel(), _periods(flows) + 1, 1 + rate))
 
 
@@ -51,21 +63,27 @@ def _rate_of_return(flows: Array, times: Array, guess: float, exactly: bool = Fa
     return finite(bisected(value_at, *ends, step=1e-8, height=small))
 
 
-def _has_both_signs(flows: Array) -> bool:
-    return bool((flows < 0).any() and (flows > 0).any())
+def _has_both_signs(flows: list[float]) -> bool:
+    return bool(flows) and min(flows) < 0 < max(flows)
 
 
 @own("IRR", "wrong")
 def irr(values: Array, guess: float = 0.1) -> Value:
     require(guess > -1)
-    require(_has_both_signs(values), NUM)
-    flows = np.trim_zeros(values.ravel())
-    times = _periods(flows)
+    flows = values.ravel()
+    amounts = flows.tolist()
+    require(_has_both_signs(amounts), NUM)
+    if not (amounts[0] and amounts[-1]):
+        flows = np.trim_zeros(flows)
+        amounts = flows.tolist()
+    curve = partial(_discounted, amounts)
+    if len(amounts) > _FEW:
+        curve = partial(_present_value, flows, -_periods(flows))
     # Where there are several rates, this search finds the one that Excel does.
-    discount = secant(lambda v: _present_value(flows, -times, v), 1 / (1 + guess), above=0.0)
+    discount = secant(curve, 1 / (1 + guess), above=0.0)
     if discount is not None:
         return finite(1 / discount - 1)
-    return _rate_of_return(flows, times, 0.1, exactly=True)
+    return _rate_of_return(flows, _periods(flows), 0.1, exactly=True)
 
 
 @own("MIRR", "wrong")
@@ -105,5 +123,5 @@ def xnpv(rate: float, values: Array, dates: Array) -> Value:
 def xirr(values: Array, dates: Array, guess: float = 0.1) -> Value:
     flows, years = _dated_flows(values, dates)
     require(flows.size > 1, NA)
-    require(guess > -1 and _has_both_signs(flows), NUM)
+    require(guess > -1 and _has_both_signs(flows.tolist()), NUM)
     return _rate_of_return(flows, years, guess) if flows[0] else _STUCK_RATE
