@@ -102,7 +102,9 @@ def _mapped(
     is_dear = count > _FEW and not form_of(name, len(values))
     if is_dear and all(a.dtype is OBJECT and repeats_itself(a) for a in lifted.values()):
         return None  # lifting calls the function only once for each distinct element
-    if kernel and count > _WORTH_A_KERNEL and all(map(is_numeric, (*values, *arrays))):
+    pairs = zip(kinds, values, strict=True)
+    numbers = [value for kind, value in pairs if not (kind == "b" and type(value) is bool)]
+    if kernel and count > _WORTH_A_KERNEL and all(map(is_numeric, (*numbers, *arrays))):
         with suppress(FloatingPointError, ValueError):
             return kernel(*values)
     (position, first), *others = lifted.items()
