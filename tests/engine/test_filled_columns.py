@@ -8,7 +8,7 @@ import random_formulas as rf
 
 from xllambda import ExcelError
 from xllambda.engine.compiler import windows
-from xllambda.engine.functions import matching_batches
+from xllambda.engine.functions import bridge, matching_batches
 from xllambda.engine.functions.registry import OWN
 from xllambda.engine.sheets import long_runs, markers
 from xllambda.engine.sheets.calculation import Calculation
@@ -162,6 +162,13 @@ def test_lookups_with_keys_that_repeat(seed):
             "XLOOKUP(K2,H$2:H$41,J$2:J$41,,-1,-1)",
         ]
         assert_same(ledger(chance), formulas)
+
+
+def test_a_function_gets_only_the_rows_that_an_if_lets_through(monkeypatch):
+    monkeypatch.setattr(bridge, "function", None)
+    rows = [[float(row % 5)] for row in range(LAST - 1)]
+    calculation = calculation_of(rows, ['IF(H2 > 2, "", BINOM.DIST(H2, 2, 0.5, FALSE))'])
+    assert calculation.sheets["S"].columns[1][2:] == [0.25, 0.5, 0.25, "", ""] * 8
 
 
 def test_a_running_balance_follows_a_change():

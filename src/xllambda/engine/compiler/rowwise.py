@@ -54,6 +54,12 @@ def _has_blank(batch: Batch) -> bool:
     return batch.dtype is OBJECT and bool(has_type(batch, type(None)).any())
 
 
+def common_truth(test: Value) -> bool:
+    tests = as_batch(test)
+    insist(tests.ndim == 1 and tests.dtype is not OBJECT)
+    return bool(common((tests != 0).astype(float)))
+
+
 def if_(test: Value, then: Value, otherwise: Value) -> Value:
     tests, thens, others = batches = [as_batch(value) for value in (test, then, otherwise)]
     if shape_of(tests) == (1, 1) and shape_of(thens) != shape_of(others):

@@ -19,7 +19,7 @@ from xllambda.engine.compiler import steps as s
 from xllambda.engine.compiler.areas import Area
 from xllambda.engine.compiler.batches import Declined, insist
 from xllambda.engine.functions.calling import Caller
-from xllambda.engine.functions.registry import REDUCTIONS
+from xllambda.engine.functions.registry import KERNELS, OWN, REDUCTIONS
 from xllambda.engine.values import references
 from xllambda.engine.values.types import MISSING, Value
 from xllambda.syntax.catalogue import SCALAR_KINDS
@@ -111,6 +111,9 @@ class _Widening:
             case s.Invoke(references.combine, [s.Constant(":"), start, end]):
                 return self._between(start, end)
             case s.If(caller, test, then, otherwise):
+                if self._varies(test) and any(map(_may_need_the_library, (then, otherwise))):
+                    test = self._invoke(rowwise.common_truth, [test])
+                    return s.If(caller, test, self._branch(then), self._branch(otherwise))
                 if self._varies(test):
                     branches = [self._branch(then), self._branch(otherwise)]
                     return s.Invoke(rowwise.if_, [self.step(test), *branches])
@@ -181,6 +184,16 @@ class _Widening:
         inner = s.Lambda(parameters, len(parameters), self.step(function.body))
         helper = partial(nesting.helper, step.name, len(captured))
         return s.Invoke(helper, [inner, *captured, *map(self.step, given)])
+
+
+def _may_need_the_library(branch: s.Step) -> bool:
+    """An IF often keeps from a function what its fast path would decline, at a high cost."""
+    calls = [step for step in s.walk(branch) if isinstance(step, s.Call)]
+    return any(
+        call.caller.builtin.has("elementwise") and call.caller.kinds[:1] in (["n"], ["c"])
+        for call in calls
+        if call.name not in OWN and call.name not in KERNELS
+    )
 
 
 def _is_moving_area(step: s.Step) -> bool:
