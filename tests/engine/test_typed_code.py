@@ -59,7 +59,7 @@ GRAMMAR = {
         | UNICHAR(<I>*99) | CONCATENATE(<T>,<N>) | CONCAT(<W>) | CONCAT(<T>,<A>) | TEXT(<N>,"0.0") | TEXT(<I>,"000")
         | TEXTJOIN(<T>,<B>,<W>,<T>) | TEXTJOIN("-",,<W>) | TEXTBEFORE(<T>,<T>) | TEXTAFTER(<T>," ",-1)
         | IF(<B>,<T>,<T>) | IF(<B>,<T>,<N>) | IFERROR(<T>,"?") | INDEX(<W>,1,1) | BACK(LEFT(<T>,9))
-        | REDUCE(<T>,<W>,LAMBDA(x,y,LEFT(y&x,9)))
+        | TEXT(<D>,"d mmm yy") | TEXT(<N>,"0;0;0;0;0") | TEXT(<N>,<T>) | REDUCE(<T>,<W>,LAMBDA(x,y,LEFT(y&x,9)))
     """,
     "B": """
         TRUE | <N>><N> | <N><=<N> | <N>=<N> | <I><><I> | <I><<N> | <N>>=0.3 | <T>=<T> | <T><>"A" | <T><<T>

@@ -34,6 +34,12 @@ def test_an_array_gives_what_lifting_gives(name):
         assert same(PLAIN.evaluate(formula, **values), FAST.evaluate(formula, **values)), values
 
 
+def test_fixed_rounds_as_a_negative_number_is_rounded():
+    chance = Random(1)
+    x = [[chance.randint(1, 10**9) / 10 ** chance.randint(0, 9) + 1] for _ in range(500)]
+    assert FAST.evaluate('AND("-" & FIXED(x, {0,1,2,6}) = FIXED(-x, {0,1,2,6}))', x=x) is True
+
+
 @pytest.mark.parametrize(
     "formula",
     ['TEXT(x, "mmm-yy")', "WEEKNUM(x, 2)", "NETWORKDAYS(45000, x)", "WORKDAY(x, 3, {45001})"],

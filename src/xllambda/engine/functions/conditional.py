@@ -26,7 +26,7 @@ from xllambda.engine.functions.matching_cells import Selector
 from xllambda.engine.functions.registry import own, shortcut
 from xllambda.engine.functions.running_totals import Totals, total_of
 from xllambda.engine.values.arrays import as_array, from_list
-from xllambda.engine.values.context import current
+from xllambda.engine.values.context import Kept, current
 from xllambda.engine.values.lifting import aligned
 from xllambda.engine.values.limits import check_time
 from xllambda.engine.values.references import first_of, value_of
@@ -35,7 +35,7 @@ from xllambda.errors import ExcelError
 from xllambda.syntax.address import MAX_COLUMN, MAX_ROW
 
 _FEW = 8  # matches, which are quicker to total again than to remember
-_MAX_RESULTS = 100_000
+_MAX_RESULTS, _MAX_CRITERIA = 100_000, 1000
 _CONDITIONAL = (
     *("COUNTIF", "COUNTIFS", "SUMIF", "SUMIFS", "AVERAGEIF", "AVERAGEIFS", "MAXIFS", "MINIFS"),
 )
@@ -126,7 +126,8 @@ class _Ranges:
         check_time()
         positions: Sequence[int] = range(self.size)
         for ref, criterion in zip(self.tested, criteria, strict=True):
-            items = read(ref).ravel().tolist()
+            is_small = self.size < WORTH_INDEXING  # then making an array would cost the most
+            items = _cells_at(ref, range(self.size)) if is_small else read(ref).ravel().tolist()
             positions = [at for at in positions if criterion.accepts(items[at])]
         return self._over(positions)
 
@@ -136,9 +137,7 @@ class _Ranges:
         return total_of(self.name, self._values_at(positions))
 
     def _values_at(self, positions: Sequence[int]) -> list[Scalar]:
-        ref, width = self.values, self.width
-        value, top, left = ref.sheet.value, ref.top, ref.left
-        return [value(top + at // width, left + at % width) for at in positions]
+        return _cells_at(self.values, positions)
 
     def _remembered(self, memory: _Memory, criteria: Sequence[Criterion]) -> Scalar:
         selector = memory.selector
@@ -190,6 +189,20 @@ class _Ranges:
         return total_of(self.name, numbers[~missing])
 
 
+def _cells_at(ref: Ref, positions: Sequence[int]) -> list[Scalar]:
+    value, top, left, width = ref.sheet.value, ref.top, ref.left, ref.right + 1 - ref.left
+    return [value(top + at // width, left + at % width) for at in positions]
+
+
+def _criteria() -> Kept[str, Criterion]:
+    return Kept(parse_criterion, _MAX_CRITERIA)
+
+
+def _criterion(given: Value) -> Criterion:
+    written = first_of(given)
+    return current().cache(_criteria)[written] if type(written) is str else parse_criterion(written)
+
+
 def _resized(values: Value, tested: Value) -> tuple[Value, Value]:
     """Of SUMIF's values only the top left cell counts: they take the shape of the tested range."""
     if values is MISSING:
@@ -216,7 +229,7 @@ def _parts(
 
 def _once(name: str, function: str, *arguments: Value) -> Value:
     values, tested, written = _parts(function, arguments)
-    criteria = [parse_criterion(first_of(criterion)) for criterion in written]
+    criteria = [_criterion(criterion) for criterion in written]
     return _Ranges(name, values, tested).answer(criteria)
 
 

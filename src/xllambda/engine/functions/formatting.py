@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 
 from xllambda.engine.functions.date_formats import DateFormat
@@ -14,7 +16,7 @@ from xllambda.engine.functions.number_formats import (
     is_fraction,
 )
 from xllambda.engine.functions.registry import own
-from xllambda.engine.functions.rounding import MARGIN, SMALL, rounded
+from xllambda.engine.functions.rounding import MARGIN, SCALES, SMALL, rounded, whole_units
 from xllambda.engine.functions.scalar_paths import quick
 from xllambda.engine.values.coercion import text_to_number, to_text
 from xllambda.engine.values.context import Kept, current
@@ -22,7 +24,7 @@ from xllambda.engine.values.dates import day_zero
 from xllambda.engine.values.regions import Region, current_region
 from xllambda.engine.values.types import VALUE, Fail, Scalar, require
 
-_MAX_LENGTH = 255  # of a format, and of what TEXT gives
+MAX_LENGTH = 255  # of a format, and of what TEXT gives
 _KEPT_FORMATS = 1000
 
 
@@ -62,7 +64,7 @@ def _in_python(code: str) -> tuple[str, float] | None:
 
 class _Format:
     def __init__(self, code: str, region: Region) -> None:
-        require(len(code) <= _MAX_LENGTH)
+        require(len(code) <= MAX_LENGTH)
         sections = sections_of(code, region)
         self.for_text = ["@"]
         if len(sections) == 4 or sections[-1].has("@"):
@@ -114,20 +116,29 @@ def _formats() -> Kept[str, _Format]:
     return Kept(partial(_Format, region=current_region()), _KEPT_FORMATS)
 
 
+def number_writer(code: str) -> Callable[[float], str]:
+    return current().cache(_formats)[code].of_number
+
+
 @own("TEXT", "wrong")
 @quick("TEXT")
 def text(value: Scalar, code: str) -> str:
     format_ = current().cache(_formats)[code]
     number = text_to_number(value) if isinstance(value, str) else 0.0 if value is None else value
     shown = format_.of_number(number) if type(number) is float else format_.of_text(to_text(value))
-    require(len(shown) <= _MAX_LENGTH)
+    require(len(shown) <= MAX_LENGTH)
     return shown
 
 
 @own("FIXED", "wrong")
 def fixed(number: float, decimals: int = 2, no_commas: bool = False) -> str:
     require(decimals <= 127)
-    shown, region = rounded(number, decimals), current_region()
+    region = current_region()
+    shown: float | Decimal
+    if number > 0 and decimals in SCALES and number * SCALES[decimals] < SMALL:
+        shown = whole_units(number, decimals) / SCALES[decimals]
+    else:
+        shown = rounded(number, decimals)
     english = f"{shown or abs(shown):,.{max(decimals, 0)}f}"
     marks = {ord("."): region.decimal, ord(","): "" if no_commas else region.group}
     return english.translate(marks)

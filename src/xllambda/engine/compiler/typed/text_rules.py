@@ -20,8 +20,9 @@ from xllambda.engine.compiler.typed.kinds import (
 from xllambda.engine.compiler.typed.rules import ON_SCALARS, on_anything, on_scalars
 from xllambda.engine.compiler.typed.singles import in_alphabet, no_longer, sure
 from xllambda.engine.compiler.typed.writing import Writer
-from xllambda.engine.functions import text_forms
+from xllambda.engine.functions import formatting, text_forms
 from xllambda.engine.values.limits import MAX_TEXT
+from xllambda.engine.values.types import Fail
 
 _ALPHABETS = {"a": k.ASCII, "p": k.PLAIN, "t": k.ANY}
 _LONGEST_DELIMITER = 100  # a text is joined before its length is checked
@@ -86,13 +87,17 @@ def _value(w: Writer, value: Single | Unknown) -> Number:
 
 @on_scalars("TEXT")
 def _text(w: Writer, value: Single | Unknown, code: Text) -> Text:
-    """Whole numbers, padded with zeros."""
-    if not (isinstance(value, Number) and value.is_int and set(code.constant or "") == {"0"}):
+    if not isinstance(value, Number) or not code.constant:
         raise Unfit
-    number, width = singles.within(w, value, 0.0, k.LARGEST_INT), int(code.longest)
-    if width > 16:
-        raise Unfit
-    return Text(w.let(f"f'{{{number.code}}}'.zfill({width})"), k.ASCII, 16)
+    if value.is_int and value.low >= 0 and set(code.constant) == {"0"} and code.longest <= 16:
+        return Text(w.let(f"f'{{{value.code}}}'.zfill({int(code.longest)})"), k.ASCII, 16)
+    try:
+        write = w.object(formatting.number_writer(code.constant))
+    except Fail:
+        raise Unfit from None
+    result = w.name()
+    valid = (singles.tried(w, result, f"{write}({singles.bare(w, value)})", "''"),)
+    return no_longer(w, Text(result, valid=valid), formatting.MAX_LENGTH)
 
 
 def _plain_delimiter(w: Writer, value: Typed) -> str:
