@@ -3,7 +3,9 @@
 import csv
 import json
 import random
+from dataclasses import replace
 from statistics import fmean
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -19,6 +21,7 @@ from knn_support import (
 from support import schema_errors
 
 from xllambda import EvaluationError, InputError, Workbook, classify, lint, regress
+from xllambda.knn import results
 from xllambda.knn.reference import neighbours, tables, workflow
 from xllambda.knn.search import held_rows
 
@@ -72,6 +75,14 @@ def test_a_mixed_table(classified):
     assert "of the rarer class, no" in str(classified)
 
 
+def test_the_classes_are_named_once(classified, monkeypatch):
+    expected = str(classified), classified.as_dict()
+    monkeypatch.setattr(results, "class_names", naming := Mock(wraps=results.class_names))
+    copy = replace(classified)
+    assert (str(copy), copy.as_dict()) == expected
+    assert naming.call_count == 1
+
+
 def test_new_rows_are_answered_by_all_labelled_rows(classified):
     *plain, far, odd, bare = classified.new_predictions
     classes, *shares = by_formulas(neighbours.votes, NEW, ROWS, classified)
@@ -123,9 +134,7 @@ def test_the_cutoff_and_the_settings_are_live(classified):
     assert (book["Recall"], book["'New rows'!B5:B7"]) == (1, [["no"]] * 3)
     assert book["Verdict"] == "the model is no better than the baseline"
     book["Cutoff"], book["K"], book["Importance"], book["Metric"] = 0.5, 3, "columns", "chebyshev"
-    changed = type(classified)(
-        **vars(classified) | {"k": 3, "importance": "columns", "metric": "chebyshev"}
-    )
+    changed = replace(classified, k=3, importance="columns", metric="chebyshev")
     assert book["'New rows'!B5:B7"] == by_formulas(neighbours.knn, NEW, ROWS, changed)
     book["K"] = 2.5
     assert book["Trouble"].startswith("k must be a whole number")

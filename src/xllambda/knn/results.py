@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 from xllambda.engine.values.coercion import to_text
@@ -147,8 +148,12 @@ class Classification(Findings):
     f1: float | None = None
     auc: float | None = None
 
+    @cached_property
+    def _names(self) -> dict[ClassKey, str]:
+        return class_names([each["label"] for each in self.classes])
+
     def _name(self, label: Any) -> str:
-        return class_names([each["label"] for each in self.classes])[class_of(label)]
+        return self._names[class_of(label)]
 
     def _about_label(self) -> Lines:
         yield from super()._about_label()
