@@ -1,5 +1,8 @@
 """No green result is unearned, and no correct project fails."""
 
+import os
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -29,6 +32,36 @@ def cases(path):
 def test_a_reference_cannot_skip_the_checks(project_of, reference, cause):
     with pytest.raises(InputError, match=cause):
         xllambda.verify(project_of(ONE, reference))
+
+
+@pytest.mark.parametrize(
+    ("command", "reference"),
+    [
+        ("verify", "import os\nos._exit(0)"),
+        ("build", "from os import _exit\ndef checks(): _exit(0)"),
+    ],
+)
+def test_a_reference_cannot_end_the_process_as_a_success(project_of, command, reference):
+    """In a process of its own, or a fault here would end the tests as a success too."""
+    arguments = [sys.executable, "-m", "xllambda", command, project_of(ONE, reference)]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "reference.py:3: the reference failed: SystemExit: os._exit(0)" in done.stderr
+
+
+def test_a_reference_may_use_other_processes(project_of):
+    reference = """
+        from multiprocessing import Process
+
+        def checks():
+            worker = Process(target=int)
+            worker.start()
+            worker.join()
+            yield Check("status", "0", worker.exitcode)
+    """
+    usual = os._exit
+    assert xllambda.build(project_of(ONE, reference)).ok
+    assert os._exit is usual
 
 
 def test_with_no_check_build_writes_and_verify_fails(cli, project_of):

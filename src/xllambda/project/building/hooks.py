@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 import traceback
 from collections import Counter
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 from xllambda.errors import InputError
 from xllambda.project.checks import Check
@@ -101,7 +103,8 @@ class Hooks:
         if self._is_file:
             sys.path.insert(0, root)
         try:
-            with chdir(Path.cwd()):  # if it moves, the build's files must not
+            # If it moves, the build's files must not.
+            with chdir(Path.cwd()), _no_silent_exit():
                 yield
         except KeyboardInterrupt:
             raise
@@ -118,3 +121,20 @@ class Hooks:
         finally:
             if self._is_file:
                 sys.path.remove(root)
+
+
+@contextmanager
+def _no_silent_exit() -> Iterator[None]:
+    """`os._exit(0)` cannot be caught, and would pass for success. Have it act as `sys.exit`."""
+    usual, process = os._exit, os.getpid()
+
+    def guarded(status: int) -> NoReturn:
+        if status == 0 and os.getpid() == process:  # a forked worker ends so, and must
+            raise SystemExit("os._exit(0)")
+        usual(status)
+
+    os._exit = guarded
+    try:
+        yield
+    finally:
+        os._exit = usual
