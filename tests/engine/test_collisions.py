@@ -35,6 +35,16 @@ def test_the_one_that_the_file_shows_stays(first):
     assert calculation.read("S", (1, 1, 2, 3)) == [[None, SPILL, None], [7, 8, 9]]
 
 
+@pytest.mark.parametrize("is_recalculated", [False, True])
+def test_one_that_cannot_be_evaluated_is_only_in_the_way(is_recalculated):
+    book = draft_of({"A2": "=GET.CELL(1)", "B1": "=SEQUENCE(3)"}).book
+    book.sheets[0].formulas[0].extent = (2, 1, 2, 3)
+    calculation = Calculation(book)
+    if is_recalculated:
+        calculation.recalculate()
+    assert read(calculation, 1, 2) == SPILL
+
+
 def test_a_spill_does_not_put_out_one_that_it_needs():
     cells = {"B1": "=SEQUENCE(IF(ISERROR(A2), 1, 3))", "A2": "=SEQUENCE(1, 3)"}
     calculation = Calculation(draft_of(cells).book, timeout=5)

@@ -7,7 +7,7 @@ only when they are needed, so the loser may be there already, and is then put ou
 from __future__ import annotations
 
 from xllambda.engine.compiler.host import Host
-from xllambda.engine.sheets.markers import Run, Spill
+from xllambda.engine.sheets.markers import Blocked, Circle, Run, Spill
 from xllambda.engine.values.types import CELL_TYPES
 from xllambda.syntax.address import MAX_COLUMN, MAX_ROW, Box, overlap
 
@@ -59,7 +59,12 @@ def in_the_way(host: Host, run: Run, box: Box, claims: Claims) -> dict[Box, Run]
 
 def _settle(host: Host, run: Run, row: int, column: int) -> None:
     """Another spill may no longer come this far. One that needs the running formula stays."""
-    host.speculate(lambda: run.sheet.value(row, column))
+    try:
+        host.speculate(lambda: run.sheet.value(row, column))
+    except Blocked as blocked:
+        # One that has no value is just in the way, as it is when it has failed before.
+        if host.book.iteration and isinstance(blocked.failure.error, Circle):
+            raise
 
 
 def _claim_on(run: Run, cell: Box, claims: Claims) -> tuple[Run, Box] | None:
