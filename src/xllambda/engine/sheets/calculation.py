@@ -26,6 +26,7 @@ from xllambda.engine.sheets.placing import as_shown
 from xllambda.engine.sheets.reports import (
     Result,
     Unevaluated,
+    failed_cells,
     reportable,
     results_of,
     unevaluated_in,
@@ -47,6 +48,7 @@ from xllambda.xlsx.book import Book, FormulaRange, Iteration, Rows, Sheet
 __all__ = ["DEFAULT_TIMEOUT", "Calculation", "Unevaluated"]
 
 DEFAULT_TIMEOUT = 120.0
+_MOST_LATE_SPILLS = 10  # in circles, each set off by the one before
 T = TypeVar("T")
 
 
@@ -201,6 +203,7 @@ class Calculation(Host):
     def _settled(self, action: Callable[[], T]) -> T:
         """Do something again until no late spill and no iteration has changed what it read."""
         with self._evaluating():
+            has_iterated = False
             while True:
                 self._compute(())
                 try:
@@ -210,8 +213,19 @@ class Calculation(Host):
                         raise EvaluationError(str(blocked)) from None
                     self.recalculate()
                     continue
-                if not self._compute_late_spills():
+                if self._compute_late_spills():
+                    continue
+                if has_iterated or not self._has_spill_to_iterate():
                     return result
+                self.recalculate()
+                has_iterated = True
+
+    def _has_spill_to_iterate(self) -> bool:
+        """One in a circle has no size until then, and may land on blanks that were read."""
+        if not self.book.iteration:
+            return False
+        failed = failed_cells(r for r in self._scheduler.failed if r.source.kind == "dynamic")
+        return any(isinstance(failure.error, Circle) for _, _, failure in failed)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
@@ -256,7 +270,9 @@ class Calculation(Host):
             if limits := self.book.iteration:
                 self._iterate(limits)
                 # A spill in a circle may have landed on blanks that were read.
-                if self._compute(()):
+                for _ in range(_MOST_LATE_SPILLS):
+                    if not self._compute(()):
+                        break
                     self._iterate(limits)
                 self._scheduler.placer.surprises.clear()
 

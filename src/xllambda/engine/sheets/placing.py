@@ -11,7 +11,7 @@ from xllambda.engine.sheets.collisions import Claims, in_the_way, is_recorded
 from xllambda.engine.sheets.dependencies import Dependencies, Part
 from xllambda.engine.sheets.dependents import Dependents
 from xllambda.engine.sheets.live_sheet import LiveSheet
-from xllambda.engine.sheets.markers import Change, Circle, Run, Spill
+from xllambda.engine.sheets.markers import Change, Circle, Failure, Run, Spill
 from xllambda.engine.values.arrays import as_array, from_list, padded
 from xllambda.engine.values.references import first_of, intersect_implicitly, value_of
 from xllambda.engine.values.types import (
@@ -25,7 +25,7 @@ from xllambda.engine.values.types import (
     Function,
     Value,
 )
-from xllambda.syntax.address import MAX_COLUMN, MAX_ROW, Box
+from xllambda.syntax.address import MAX_COLUMN, MAX_ROW, Box, overlap
 
 _MOST_PUT_OUT = 20
 
@@ -93,6 +93,35 @@ class Placer:
             sheet.changed(column, right)
             if sheet.may_have_read_blank(row, column, right):
                 self.surprises.append((sheet, box))
+
+    def fail(self, run: Run, row: int, failure: Failure) -> None:
+        """A spill's size is then unknown. It gets the file's, whatever size it has had since."""
+        sheet, column = run.sheet, run.column
+        cell, last = (row, column, row, column), run.boxes(row, row)[-1]
+        box = run.source.extent or cell
+        will_iterate = self._host.book.iteration and isinstance(failure.error, Circle)
+        if box == last or will_iterate:  # what reads a circle must be iterated with it
+            sheet.fill(last, failure)
+            return
+        kept = overlap(box, last) or cell
+        if box != kept and not self._grow_back(run, box):
+            box = kept
+        sheet.fill(last, None)
+        sheet.fill(box, failure)
+        sheet.changed(column, max(box[3], last[3]))
+        if box == cell:
+            sheet.boxes.pop((row, column), None)
+            run.spills.pop(row, None)
+        else:
+            sheet.boxes[row, column], run.spills[row] = box, Spill(run, row)
+
+    def _grow_back(self, run: Run, box: Box) -> bool:
+        part = Part(run, box[0], box[0])
+        self.put_out[part] += 1  # whether it fails may depend on what it covers
+        if self.put_out[part] > _MOST_PUT_OUT or not self._make_room(run, box):
+            return False
+        self.surprises.append((run.sheet, box))
+        return True
 
     def _make_room(self, run: Run, box: Box) -> bool:
         sheet, claims = run.sheet, self._claims[run.sheet]

@@ -97,11 +97,17 @@ class Scheduler:
             self.compute(sheet, column, row, row)
         elif type(marker) is Spill:
             anchor = marker.run.cells[marker.row]
-            if type(anchor) is Task and marker.run.source.kind == "dynamic":
+            # Where circles are iterated, a reader that took a blank would be left out of its own.
+            may_shrink = marker.run.source.kind == "dynamic" and not self._host.book.iteration
+            if type(anchor) is Task and may_shrink:
                 self._give_up_at(anchor)
                 marker.read_early.append((row, column))
                 return None
-            sheet.value(marker.row, marker.run.column)
+            try:
+                sheet.value(marker.row, marker.run.column)
+            except Blocked:
+                if cells[row] is marker:  # otherwise the cell itself says whether it has a value
+                    raise
         elif type(marker) is Task:
             self._give_up_at(marker)
             raise _circle(self.open[marker.index :])
@@ -245,7 +251,7 @@ class Scheduler:
             failure = error.failure
         else:
             failure = Failure(run.sheet.source.address(row, run.column), reportable(error))
-        run.sheet.fill(run.boxes(row, row)[-1], failure)
+        self.placer.fail(run, row, failure)
         self.failed[run] = None
 
     def speculate(self, work: Callable[[], T]) -> T | None:
