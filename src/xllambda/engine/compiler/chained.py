@@ -67,8 +67,9 @@ def needs_only_its_row(formula: s.Step) -> bool:
     for step in s.walk(formula):
         match step:
             case s.Invoke(function):
-                is_ahead = type(getattr(function, "__self__", None)) is list
-                if not (is_ahead or function in (float, runtime.attempted, value_of)):
+                if not (
+                    runtime.is_column(function) or function in (float, runtime.attempted, value_of)
+                ):
                     return False
             case s.Call(name, caller) if name not in ("N", "T"):
                 builtin = caller.builtin

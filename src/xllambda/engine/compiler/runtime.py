@@ -80,6 +80,11 @@ def put(cells: list[Any], row: int, value: Value) -> None:
     cells[row] = (value or 0.0) if value is None or type(value) is float else value
 
 
+def is_column(function: Callable[..., Any]) -> bool:
+    """Whether it gives, for a row, a value that was computed ahead."""
+    return type(getattr(function, "__self__", None)) is list
+
+
 def attempted(value: Value) -> Data:
     """Read an argument of IFERROR or IFNA, which make 0 of the blanks in an array."""
     data = value_of(value)

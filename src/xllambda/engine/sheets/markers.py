@@ -15,7 +15,7 @@ from xllambda.xlsx.book import FormulaRange
 
 Change = tuple[LiveSheet, Box]
 CELLS_UNTIL_TYPED = 400
-LONG = 200  # cells, from which a run is worth computing as a whole
+LONG = 100  # cells, from which a run is worth computing as a whole
 _LONG_IF_SEARCHING = 24
 _searches = re.compile(r"(?:LOOKUP|MATCH|[A-Z]IFS?)\(").search
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from traceback import walk_tb
+from types import CodeType
 from typing import Any
 
 from xllambda.engine.compiler import runtime
@@ -22,18 +23,27 @@ from xllambda.engine.compiler.typed.lessons import Lessons, Stale
 from xllambda.engine.compiler.typed.support import DEEPEST, NAMES
 from xllambda.engine.compiler.typed.translating import Translator
 from xllambda.engine.functions.calling import spread
+from xllambda.engine.values.context import Kept
 from xllambda.engine.values.types import Value
 from xllambda.errors import XllambdaError
 from xllambda.syntax.address import MAX_ROW
 
 _MOST_EDITIONS = 12
 _MOST_PASSES = 40
+_MOST_KEPT = 200  # sources
 _FEWEST_MISSES = 4
 _RUNS_PER_MISS = 30  # with fewer, the general code at that place is the quicker
 _ELEMENTS_PER_MISS = 50  # of a total, which cost as much as a miss itself
 _EDITIONS_TO_SETTLE = 2  # until then, any argument of a new kind is taken in at once
 _SHALLOW = 20  # frames. After a miss deeper down, each level above it would miss again.
 TOTAL, _EDITION = "total", "edition"
+
+
+def _compiled() -> Kept[str, CodeType]:
+    """The parts of a model that differ only in their cells have the same source."""
+    return Kept(
+        lambda text: compile(text, runtime.FILE_NAME, "exec", dont_inherit=True), _MOST_KEPT
+    )
 
 
 class Speculation:
@@ -81,7 +91,7 @@ class Speculation:
                 raise Unfit
             w = self._translated().w
             source, self._sites = w.source()
-            code = compile(source, runtime.FILE_NAME, "exec", dont_inherit=True)
+            code = self._host.cache(_compiled)[source]
         except (Unfit, XllambdaError, SyntaxError):  # Python limits how deeply blocks nest
             self.has_given_up = True
             return

@@ -123,12 +123,12 @@ class Translator:
         area: Area | None = step.value if isinstance(step, s.Constant) else None
         if area is None or not area.is_one_cell:
             return None
-        w, row = self.w, str(area.first)
+        w, sheet = self.w, area.sheet
         if area.first_moves:
-            row = w.let(f"{self._row()} + {row}") if area.first else self._row()
-        return Cell(
-            w.object(area.sheet), row, str(area.left), w.object(area.sheet.column(area.left))
-        )
+            row = w.let(f"{self._row()} + {area.first}") if area.first else self._row()
+        else:
+            row = w.object(area.first)
+        return Cell(w.object(sheet), row, w.object(area.left), w.object(sheet.column(area.left)))
 
     def _of_area(self, area: s.Constant | s.Variable, method: str, form: k.Form) -> Unknown:
         code = holding.boxed(self.w, self.value(area))
@@ -157,6 +157,8 @@ class Translator:
             return Unknown(w.new(f"steadily({w.object(self._host)}, {w.object(function)})"))
         codes = [holding.boxed(w, operand) for operand in operands]
         call = f"{w.object(function)}({', '.join(codes)})"
+        if runtime.is_column(function):
+            return Unknown(w.new(call), "scalar")
         if function is runtime.put:
             cells, row, value = map(w.let, codes)
             w.do(f"if type({value}) is float: {cells}[{row}] = {value} + 0.0")
