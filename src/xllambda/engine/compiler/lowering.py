@@ -248,7 +248,7 @@ class Lowering:
         step = self._application(callee, operands)
         link = step.link if isinstance(step, s.ApplyName) else None
         for position, argument in enumerate(arguments):
-            self._receive(argument, partial(_parameter_of, link, position), kind)
+            self._receive(argument, partial(_parameter_by_name, link, position), kind)
         return step
 
     def _application(self, callee: n.Node, operands: list[s.Step]) -> s.Step:
@@ -325,7 +325,7 @@ class Lowering:
                 return s.Invoke(self.host.own_column, [])
         operands = self._stacked(node.arguments, partial(self._argument, builtin, kind))
         if name == "REDUCE":
-            self._receive(node.arguments[0], partial(_total_of, operands[-1]), ANYTHING)
+            self._receive(node.arguments[0], partial(_parameter_of, operands[-1], 0), ANYTHING)
             if kind in SCALAR_KINDS:
                 _note_totals_read(operands[-1])
         call = self._builtin(name, operands)
@@ -433,18 +433,16 @@ class Lowering:
         return call
 
 
-def _parameter_of(link: s.Link | None, position: int) -> s.Variable | None:
-    with suppress(XllambdaError):  # it matters only if it is called
-        function = link and link.definition()
-        if isinstance(function, s.Lambda) and position < len(function.parameters):
-            return function.parameters[position]
+def _parameter_of(function: s.Step | None, position: int) -> s.Variable | None:
+    if isinstance(function, s.Lambda) and position < len(function.parameters):
+        return function.parameters[position]
     return None
 
 
-def _total_of(function: s.Step) -> s.Variable | None:
-    return (
-        function.parameters[0] if isinstance(function, s.Lambda) and function.parameters else None
-    )
+def _parameter_by_name(link: s.Link | None, position: int) -> s.Variable | None:
+    with suppress(XllambdaError):  # it matters only if it is called
+        return _parameter_of(link.definition() if link else None, position)
+    return None
 
 
 def _note_totals_read(function: s.Step) -> None:

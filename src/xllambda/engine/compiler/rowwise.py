@@ -9,7 +9,6 @@ import numpy as np
 
 from xllambda.engine.compiler.batches import (
     Batch,
-    Declined,
     as_arrays,
     as_batch,
     check_growth,
@@ -107,11 +106,15 @@ def table_lookup(caller: Caller, key: Value, table: Value, line: Value, *mode: V
     return elementwise(caller, key, table, line, *mode)
 
 
+def _are_alike(keys: Value, results: Value) -> bool:
+    if isinstance(keys, Ref | np.ndarray) and isinstance(results, Ref | np.ndarray):
+        return keys.shape == results.shape
+    return False
+
+
 def xlookup(caller: Caller, key: Value, keys: Value, results: Value, *options: Value) -> Batch:
     """It is elementwise as long as each result is one cell."""
-    if not (isinstance(keys, Ref | np.ndarray) and isinstance(results, Ref | np.ndarray)):
-        raise Declined
-    insist(keys.shape == results.shape)
+    insist(_are_alike(keys, results))
     if options:
         one_value(options[0])
     return elementwise(caller, key, keys, results, *options)
@@ -121,9 +124,7 @@ def xlookup_or_else(
     caller: Caller, key: Value, keys: Value, results: Value, fallback: Value, *modes: Value
 ) -> Batch:
     """Each call has its own value for what is not found, such as that of another lookup."""
-    if not (isinstance(keys, Ref | np.ndarray) and isinstance(results, Ref | np.ndarray)):
-        raise Declined
-    insist(keys.shape == results.shape and as_batch(key).ndim == as_batch(fallback).ndim == 1)
+    insist(_are_alike(keys, results) and as_batch(key).ndim == as_batch(fallback).ndim == 1)
     return lifted(lambda own: caller.call([own[0], keys, results, own[1], *modes]), [key, fallback])
 
 

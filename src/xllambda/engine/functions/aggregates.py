@@ -113,8 +113,12 @@ def _last_two_sums(numbers: Array) -> tuple[float, float]:
         with np.errstate(all="ignore"):
             sums = np.add.accumulate(numbers.ravel())
         return sums.item(-1), sums.item(-2)
+    return last_two_sums_of_few(numbers.ravel().tolist())
+
+
+def last_two_sums_of_few(numbers: list[float]) -> tuple[float, float]:
     total = before = 0.0
-    for number in numbers.ravel().tolist():
+    for number in numbers:
         total, before = total + number, total
     return total, before
 

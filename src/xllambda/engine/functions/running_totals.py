@@ -15,6 +15,7 @@ from xllambda.engine.functions.aggregates import (
     aggregate,
     average,
     largest,
+    last_two_sums_of_few,
     plain_sum,
     smallest,
     sum_,
@@ -168,9 +169,7 @@ def _of_few(name: str, values: tuple[Value, ...]) -> Value:
         return NotImplemented
     if name in ("MAX", "MIN"):
         return max(numbers) if name == "MAX" else min(numbers)
-    before = total = 0.0
-    for number in numbers:
-        before, total = total, total + number
+    total, before = last_two_sums_of_few(numbers)
     total = snapped(total, before)
     return finite(total if name == "SUM" else total / len(numbers))
 

@@ -71,9 +71,7 @@ ON_SCALARS.update({"-": subtract, "last -": partial(subtract, is_last=True)})
 
 
 def _negated(w: Writer, a: Number) -> Number:
-    """`--` is how formulas make a number, so the code is written only where it is used."""
-    code = a.code[2:-1] if a.code.startswith("(-") else f"(-{a.code})"
-    return Number(code, -a.high, -a.low, a.grain, a.is_int)
+    return Number(f"(-{a.code})", -a.high, -a.low, a.grain, a.is_int)
 
 
 @on_scalars("*")

@@ -82,7 +82,7 @@ def chosen(choice: bool | runtime.Undecided, then: Value, otherwise: Value) -> V
 def distinct_texts(texts: Sequence[str]) -> list[str]:
     firsts: dict[str, str] = {}
     for text in texts:
-        firsts.setdefault(text.lower() if text.isascii() else fold(text), text)
+        firsts.setdefault(fold(text), text)
     return list(firsts.values())
 
 
