@@ -9,6 +9,7 @@ from xllambda import ExcelError, Library
 from xllambda.engine.functions.registry import OWN, register_all
 from xllambda.engine.sheets.calculation import Calculation
 from xllambda.syntax.catalogue import BUILTINS, SCALAR_KINDS
+from xllambda.xlsx.book import Book
 
 register_all()
 NAMES = [
@@ -32,6 +33,15 @@ def test_an_array_gives_what_lifting_gives(name):
         values["arg_0"] = [[item] for item in pools[0] + odd]
         formula = f"{name}({', '.join(values)})"
         assert same(PLAIN.evaluate(formula, **values), FAST.evaluate(formula, **values)), values
+
+
+@pytest.mark.parametrize("is_1904", [False, True])
+def test_weekdays_are_counted_as_with_a_weekend_that_is_given(is_1904):
+    library = Library(Calculation(Book(dates_from_1904=is_1904)))
+    days, counts = "VSTACK(SEQUENCE(70, 1, 0), 45000.5 + SEQUENCE(9))", "SEQUENCE(1, 12) + 0.5"
+    for call in ("WORKDAY{}(d, n)", "NETWORKDAYS{}(d, d + n - 1.5)"):
+        plain, given = call.format(""), call.format(".INTL")
+        assert library.evaluate(f"LET(d, {days}, n, {counts}, AND({plain} = {given}))") is True
 
 
 def test_fixed_rounds_as_a_negative_number_is_rounded():

@@ -288,6 +288,27 @@ def workday_intl(
     return from_day(int(found.astype(int)) - _NUMPY_EPOCH)
 
 
+def _weekdays_before(day: int) -> int:
+    """Count from day 2, which is a Monday."""
+    weeks, rest = divmod(day - 2, 7)
+    return 5 * weeks + min(rest, 5)
+
+
+@quick("NETWORKDAYS")
+def _weekdays_between(start: float, end: float, *holidays: Value) -> Value:
+    if holidays or end < start:
+        return NotImplemented
+    return float(_weekdays_before(to_day(end) + 1) - _weekdays_before(to_day(start)))
+
+
+@quick("WORKDAY")
+def _weekday_after(start: float, count: float, *holidays: Value) -> Value:
+    if holidays or count < 1:
+        return NotImplemented
+    weeks, rest = divmod(_weekdays_before(to_day(start) + 1) + int(count) - 1, 5)
+    return from_day(2 + 7 * weeks + rest)
+
+
 @own("NETWORKDAYS", "wrong")
 def networkdays(start: float, end: float, holidays: Array | None = None) -> float:
     return networkdays_intl(start, end, holidays=holidays)

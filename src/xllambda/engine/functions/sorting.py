@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from xllambda.engine.functions.indexes import first_positions
-from xllambda.engine.functions.registry import own
+from xllambda.engine.functions.registry import on_ranges, own
 from xllambda.engine.functions.shaping import sliceable
 from xllambda.engine.values.arrays import narrow
 from xllambda.engine.values.coercion import nearly_whole, to_number
@@ -63,6 +63,13 @@ def sort(
     columns = [lines[:, number - 1] for number in numbers]
     result = _sorted(lines, list(zip(columns, directions, strict=True)))
     return result.T if by_column else result
+
+
+@on_ranges("SORT")
+def _sorted_numbers(value: Value, *options: Value) -> Value:
+    if options or type(value) is not np.ndarray or value.dtype is not FLOAT or value.shape[1] > 1:
+        return NotImplemented
+    return np.sort(value, axis=0)
 
 
 @own("SORTBY", "wrong")
