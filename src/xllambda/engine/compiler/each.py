@@ -8,10 +8,26 @@ import numpy as np
 
 from xllambda.engine.compiler.batches import MOST_PER_CALL, Batch
 from xllambda.engine.values.arrays import from_list, items_in
-from xllambda.engine.values.references import value_of
+from xllambda.engine.values.references import array_of, value_of
 from xllambda.engine.values.types import CELL_TYPES, OBJECT, Array, Ref, Value
 
 _MOST_CELLS = 100  # of a range that is read only to make a batch
+
+
+def _as_one_range(values: list[Value]) -> Ref | None:
+    """Return the range whose rows they are, as in BYROW."""
+    first = values[0]
+    if type(first) is not Ref or not 0 < first.right - first.left < MOST_PER_CALL:
+        return None
+    sheet, left, right = first.sheet, first.left, first.right
+    for row, value in enumerate(values, first.top):
+        if (
+            type(value) is not Ref
+            or value.sheet is not sheet
+            or value.box != (row, left, row, right)
+        ):
+            return None
+    return Ref(sheet, first.top, left, row, right)
 
 
 class Each:
@@ -45,6 +61,8 @@ class Each:
     def batch(self) -> Batch | None:
         values = self.items
         if self.has_references:
+            if rows := _as_one_range(values):
+                return array_of(rows)[:, None, :]
             if any(type(v) is Ref and v.shape[0] * v.shape[1] > _MOST_CELLS for v in values):
                 return None
             values = [value_of(v) if type(v) is Ref else v for v in values]

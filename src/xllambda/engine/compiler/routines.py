@@ -21,7 +21,7 @@ from xllambda.engine.compiler.runtime import Closure, Entry, check
 from xllambda.engine.compiler.widening import widened
 from xllambda.engine.functions.calling import spread
 from xllambda.engine.values.arrays import from_list
-from xllambda.engine.values.types import FLOAT, MISSING, Array, Function, Loop, LoopKind, Value
+from xllambda.engine.values.types import FLOAT, MISSING, Array, Function, Loop, LoopKind, Ref, Value
 
 if TYPE_CHECKING:
     from xllambda.engine.compiler.lockstep import Lockstep
@@ -47,6 +47,12 @@ def routine_of(host: Host, label: str, step: s.Lambda) -> Routine:
 
 def closure_in(host: Host, label: str, step: s.Lambda, variables: Variables) -> Closure:
     return routine_of(host, label, step).closure(variables)
+
+
+def _holds_ranges(column: Array) -> bool:
+    """Typed code can do nothing with such rows, and in step they are read as one batch."""
+    first = column.item(0)
+    return len(column) >= _FEWEST_IN_STEP and type(first) is Ref and first.shape != (1, 1)
 
 
 class _FirstClosure(Closure):
@@ -256,7 +262,7 @@ class Routine:
             self._is_worth(len(columns[0]), _WORTH_TYPING),
         )
         self._calls += len(columns[0])
-        if count != self.count or not is_worth:
+        if count != self.count or not is_worth or (kind == "map" and _holds_ranges(columns[0])):
             return None
         captured, depth = closure.captured, self.context.depth + count + 1
         if kind not in self._loops:
