@@ -42,6 +42,9 @@ GRAMMAR = {
         | VLOOKUP(<N>,{0,5;1,7;2,9},2,<B>) | XMATCH(<N>,table,-1) | SUM(TAKE(DROP(table,<I>),-2))
         | INDEX(LIST,<I>,1) | SUMSQ(<A>) | LCM(<I>,<N>) | (<I>)^(<I>)
         | MEDIAN(<N>,<A>,<N>) | MODE(<A>) | MODE.SNGL(MOD(<A>,3)) | PRODUCT(<A>/<N>)
+        | LOOKUP(<N>,{0,0.3,2},HSTACK(<N>,1,<N>)) | LOOKUP(<N>,<A>,<A>) | VLOOKUP(<N>,{0,5;1,7},<I>,)
+        | VLOOKUP(<N>,{0,5;1,7},2) | MATCH(<N>,{-1;1;3}) | MATCH(<I>,{1,2},) | XMATCH(<B>,<A>><N>)
+        | MATCH(TRUE,<W>="a",0) | SUM(INDEX(TRANSPOSE(table),<I>)) | TYPE(INDEX(TOROW(table),<I>))
     """,
     "D": """
         45320+i | 58+i | 2958463+i | 45000+n | DATE(1900+<I>,<I>,<N>) | EDATE(<D>,<N>) | EOMONTH(<D>,-<I>)
@@ -67,6 +70,7 @@ GRAMMAR = {
         | ISNUMBER(<N>) | ISTEXT(<T>) | ISLOGICAL(<B>) | ISERROR(<N>) | ISNA(<T>) | ISBLANK(n)
         | ISEVEN(<N>) | ISODD(<I>) | EXACT(<T>,<T>) | ISNUMBER(IFS(<B>,FIND("z",<T>),TRUE,<T>))
         | ISTEXT(SWITCH(<I>,1,TEXTAFTER(<T>,"-"),<N>)) | ISERR(<N>) | ISERR(n)
+        | AND(n,INDEX(table,1,1)) | OR(t,IF(<B>,<N>,<B>))
     """,
     "A": """
         {1,2,3} | {0.5;-2} | {1,2;3,4} | HSTACK(<N>,<N>) | VSTACK(<N>,<A>) | HSTACK(<A>,<A>)

@@ -206,8 +206,11 @@ def _counta(w: Writer, array: Typed, *others: Typed) -> Number:
 
 def _truth_of(w: Writer, value: Typed) -> Logical:
     """Text in a cell or an array is skipped."""
-    is_number = isinstance(value, Number)
-    return singles.to_logical(w, value) if is_number else singles.only_logical(w, value)
+    if isinstance(value, Number | Logical):
+        return singles.to_logical(w, value)
+    found = sure(w, singles.only_single(w, value)).code
+    w.check(f"type({found}) is not str")
+    return Logical(f"({found} != 0)")
 
 
 def _combined(word: str, w: Writer, *operands: Typed) -> Logical:

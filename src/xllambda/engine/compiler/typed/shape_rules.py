@@ -7,12 +7,10 @@ from functools import partial, reduce
 
 from xllambda.engine.compiler.typed import arrays, number_rules, singles
 from xllambda.engine.compiler.typed import kinds as k
-from xllambda.engine.compiler.typed.aggregate_rules import numbers_of
 from xllambda.engine.compiler.typed.assuming import item_of, joined_singles, lies
 from xllambda.engine.compiler.typed.kinds import (
     OMITTED,
     Cell,
-    Condition,
     Grid,
     Line,
     Number,
@@ -39,7 +37,7 @@ def position(w: Writer, value: Typed, most: float = MAX_ROW) -> Number:
     return within(w, _whole(w, value), 1.0, most)
 
 
-def _constant(value: Typed, default: float) -> float:
+def constant_option(value: Typed, default: float) -> float:
     """Return an argument that must be known now."""
     if k.is_omitted(value):
         return default
@@ -162,7 +160,10 @@ def _along(w: Writer, source: Typed, number: Number) -> Typed:
     if isinstance(source, Vector):
         w.check(f"{arrays.length(w, source).code} > 1")
     elif isinstance(source, Unknown) and source.form == "ndarray":
-        w.check(f"{source.code}.shape[1] == 1 < len({source.code})")
+        if (w.site, "column") in w.doubted:
+            w.check(f"len({source.code}) == 1")
+            return _index(w, source, ONE, number)
+        w.check(f"{source.code}.shape[1] == 1 < len({source.code})", (w.site, "column"))
     elif not isinstance(source, Grid) or source.width > 1:
         raise Unfit
     return Grid((singles.only_single(w, _index(w, source, number, ONE)),), 1)
@@ -200,7 +201,7 @@ ON_ANYTHING.update(TOCOL=partial(_in_a_line, True), TOROW=partial(_in_a_line, Fa
 def _kept(is_take: bool, count: Typed) -> slice:
     if k.is_omitted(count):
         return slice(None)
-    number = int(_constant(count, 0))
+    number = int(constant_option(count, 0))
     if is_take:
         return slice(number) if number >= 0 else slice(number, None)
     return slice(number, None) if number >= 0 else slice(number)
@@ -279,7 +280,7 @@ def _chosen(is_rows: bool, w: Writer, array: Typed, *numbers: Typed) -> Small:
     if not isinstance(array, Grid):
         raise Unfit
     lines = array.rows if is_rows else array.columns
-    wanted = [int(_constant(number, 0)) for number in numbers]
+    wanted = [int(constant_option(number, 0)) for number in numbers]
     if not all(0 < abs(number) <= len(lines) for number in wanted):
         raise Unfit
     grid = _grid([lines[number - 1 if number > 0 else number] for number in wanted])
@@ -335,7 +336,9 @@ def _line_along(w: Writer, array: Typed, by_column: Typed) -> Line:
     """Return the numbers or the texts that a function is to put in order."""
     if not isinstance(array, Small) or not isinstance(item_of(array), Number | k.Text):
         raise Unfit
-    line = arrays.as_line(w, arrays.as_vector(w, array, is_column=not _constant(by_column, 0)))
+    line = arrays.as_line(
+        w, arrays.as_vector(w, array, is_column=not constant_option(by_column, 0))
+    )
     arrays.check_short(w, line)
     return line
 
@@ -343,30 +346,20 @@ def _line_along(w: Writer, array: Typed, by_column: Typed) -> Line:
 @on_anything("SORT")
 def _sort(w: Writer, array: Typed, *options: Typed) -> Line:
     index, order, by_column = (*options, OMITTED, OMITTED, OMITTED)[:3]
-    if _constant(index, 1) != 1 or abs(_constant(order, 1)) != 1:
+    if constant_option(index, 1) != 1 or abs(constant_option(order, 1)) != 1:
         raise Unfit
     line = _line_along(w, array, by_column)
     key = ", key=collation_key" if isinstance(line.item, k.Text) else ""
-    code = w.let(f"sorted({line.code}{key}{', reverse=True' if _constant(order, 1) < 0 else ''})")
+    code = w.let(
+        f"sorted({line.code}{key}{', reverse=True' if constant_option(order, 1) < 0 else ''})"
+    )
     return Line(code, line.item, line.is_column, w.site, line.length)
 
 
 @on_anything("UNIQUE")
 def _unique(w: Writer, array: Typed, by_column: Typed = OMITTED, once: Typed = OMITTED) -> Line:
-    if _constant(once, 0):
+    if constant_option(once, 0):
         raise Unfit
     line = _line_along(w, array, by_column)
     code = "distinct_texts({})" if isinstance(line.item, k.Text) else "[*dict.fromkeys({})]"
     return Line(w.let(code.format(line.code)), line.item, line.is_column, w.site)
-
-
-def _match(default: int, w: Writer, key: Typed, array: Typed, *options: Typed) -> Number:
-    """MATCH and XMATCH, for a number that must be there exactly."""
-    if len(options) > 1 or _constant(options[0] if options else OMITTED, default):
-        raise Unfit
-    wanted, (line, _) = sure(w, only_number(w, key)).code, numbers_of(w, array)
-    found = w.let(f"{line.code}.index({wanted}) + 1 if {wanted} in {line.code} else 0")
-    return Number(found, 0.0, k.LONGEST_LINE, 1.0, True, (Condition(found, w.site, "NA"),))
-
-
-ON_ANYTHING.update(MATCH=partial(_match, 1), XMATCH=partial(_match, 0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
@@ -100,7 +101,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     *(math.sin, math.sqrt, math.trunc, np.array, np.ndarray, from_list, trim),
     *(coercion.to_logical, coercion.to_number, coercion.to_text),
     *(coercion.nearly_whole, coercion.number_to_text, day_of, months_later),
-    *(collation_key, distinct_texts, median_of, mode_of),
+    *(bisect_right, collation_key, distinct_texts, median_of, mode_of),
 )
 # All that typed code can see of Python.
 NAMES: dict[str, Any] = {
