@@ -1,4 +1,4 @@
-"""Many short LAMBDAs of the kinds that authors write, summed up by kind."""
+"""Many short formulas of the kinds that people write, summed up by kind."""
 
 import statistics
 import sys
@@ -52,7 +52,8 @@ def _ratio(bench, size, line):
     if not isinstance(ours, Timing) or not is_answer(model, ours.values):
         bench.fail(line)
         return None
-    times = peers_times(bench, path, model, ours, {"formualizer": "it has no LAMBDAs"})
+    left_out = {} if line.startswith("E2: =") else {"formualizer": "it has no LAMBDAs"}
+    times = peers_times(bench, path, model, ours, left_out)
     if not times:
         return None
     ratio = min(times.values()) / ours.seconds

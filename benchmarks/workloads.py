@@ -308,6 +308,50 @@ def loan_across(count):
     return Model(filled, [[0.003], [], [], [], [130_000]])
 
 
+# A line's input, its value before the first period, and its formula. {n} is the cell of line n in
+# the same period, {n-} in the one before, and {rate} is the line's own input.
+BUSINESS = (
+    (0.002, 100, "={0-} * (1 + {rate})"),
+    (1.03, 9.5, "=IF(MOD({period}, 12) = 1, ROUND({1-} * {rate}, 2), {1-})"),
+    (None, None, "={0} * {1}"),
+    (0.4, None, "=-{2} * {rate}"),
+    (50, None, "=-{rate} * ({period} <= 60)"),
+    (None, None, "=SUM({2}:{4})"),
+    (0.25, None, "=-MAX({5}, 0) * {rate}"),
+    (None, None, "={9-}"),
+    (0.03, None, "={7} * {rate} / 12"),
+    (None, 1000, "={5} + {6} + {7} + {8}"),
+)
+
+
+def _business(is_across, periods):
+    """Five businesses of ten lines each, after a line that numbers the periods."""
+
+    def cell(line, period, fixed=""):
+        """Period 0 holds the values before the first, and -1 the inputs."""
+        row, column = (line + 1, period + 2) if is_across else (period + 2, line + 1)
+        fixes_row = fixed == ("line" if is_across else "period")
+        fixes_column = bool(fixed) and not fixes_row
+        return f"{'$' * fixes_column}{column_letters(column)}{'$' * fixes_row}{row}"
+
+    formulas = {f"{cell(0, 1)}:{cell(0, periods)}": f"={cell(0, 0)} + 1"}
+    inputs = [[None, 0]]
+    for line, (rate, start, formula) in enumerate(BUSINESS * 5, 1):
+        first = line - (line - 1) % len(BUSINESS)
+        own = range(first, first + len(BUSINESS))
+        names = {f"{at}-": cell(other, 0) for at, other in enumerate(own)}
+        names |= {"rate": cell(line, -1, "period"), "period": cell(0, 1, "line")}
+        now = [cell(other, 1) for other in own]
+        formulas[f"{cell(line, 1)}:{cell(line, periods)}"] = formula.format(*now, **names)
+        inputs.append([rate, start])
+    return Model(formulas, inputs if is_across else list(zip(*inputs, strict=True)))
+
+
+for way in ("down", "across"):
+    title = f"A model of 51 lines filled {way}, {{:,}} periods"
+    workload("plain", title, (120, 1_200), EVERY_PROGRAM[:2])(partial(_business, way == "across"))
+
+
 @workload("plain", "Arithmetic on {:,} untidy rows", SHEETS)
 def untidy(count):
     chance = random.Random(5)
