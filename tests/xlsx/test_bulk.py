@@ -158,7 +158,7 @@ def test_cells_that_were_filled_across_share_their_formula(write, quick):
     values = {
         (row, column): f'={cell_text(row, column - 1)}*$A{row}&"{"B" if column < 50 else "C"}1"'
         for row in (2, 3, 5)
-        for column in range(2, 100)
+        for column in range(3, 100)
     }
     sheet = content(write(values, random.Random(1)), quick)[-1]
     assert {(c.row, c.column): "=" + formula_text(c) for c in sheet.formula_cells()} == values
@@ -174,6 +174,14 @@ def test_one_cell_that_differs_in_a_long_column(odd):
     sheet = book_in(Package("", with_rows("".join(rows)))).sheets[0]
     assert list(map(formula_text, sheet.formula_cells())) == texts
     assert (sheet.formulas[0].length, len(sheet.formulas) <= 4) == (99, True)
+
+
+def test_only_cells_of_one_kind_share_their_formula():
+    plain, array = '<c r="{}"><f>{}</f></c>', '<c r="{0}"><f t="array" ref="{0}">{1}</f></c>'
+    first = plain.format("A1", "C1") + array.format("B1", "D1")
+    rows = f'<row r="1">{first}</row><row r="2">{array.format("A2", "C2")}</row>'
+    sheet = book_in(Package("", with_rows(rows))).sheets[0]
+    assert [cells.formula.text for cells in sheet.formulas] == ["C1", "D1", "C2"]
 
 
 def many_rows(last):

@@ -94,7 +94,8 @@ class FormulaReader:
             self._place(FormulaRange(top, column, formula, "plain", None, length))
             return
         if is_new and length == 1 and (text := _bare_text(spelled(pieces, 0))):
-            formula = self._filled_from_left(text, top, column) or Formula(text, top, column)
+            formula = self._filled_from_left(text, top, column, "plain")
+            formula = formula or Formula(text, top, column)
             self._place(FormulaRange(top, column, formula))
             return
         for row in range(top, top + length):
@@ -121,6 +122,8 @@ class FormulaReader:
         """Return the range that the cell starts or lengthens. An empty `<f>` gives None."""
         text, form = unescape(text), settings.get("t")
         kind: Kind = "plain"
+        if form in ("array", "dataTable"):
+            kind = "data table" if form == "dataTable" else "dynamic" if is_dynamic else "array"
         extent = None
         if form == "shared" and not text:
             if (formula := self._shared.get(settings.get("si", ""))) is None:
@@ -131,19 +134,17 @@ class FormulaReader:
             return None
         else:
             formula = (
-                self._filled_from_above(text, row, column)
-                or self._filled_from_left(text, row, column)
+                self._filled_from_above(text, row, column, kind)
+                or self._filled_from_left(text, row, column, kind)
                 or Formula(text, row, column)
             )
             if form == "shared":
                 self._shared[number := settings.get("si", "")] = formula
                 self._sharing[f'<f t="shared" si="{number}"/>'.encode()] = formula
-        if form in ("array", "dataTable"):
-            kind = "data table" if form == "dataTable" else "dynamic" if is_dynamic else "array"
-            if ":" in settings.get("ref", ""):
-                extent = (row, column, *parse_box(settings["ref"])[2:])
-                if extent[2] < row or extent[3] < column:
-                    raise ValueError(f"{self._sheet.address(row, column)} is outside its own range")
+        if kind != "plain" and ":" in settings.get("ref", ""):
+            extent = (row, column, *parse_box(settings["ref"])[2:])
+            if extent[2] < row or extent[3] < column:
+                raise ValueError(f"{self._sheet.address(row, column)} is outside its own range")
         return self._place(FormulaRange(row, column, formula, kind, extent))
 
     def _place(self, cells: FormulaRange) -> FormulaRange:
@@ -162,9 +163,9 @@ class FormulaReader:
         self._sheet.formulas.append(cells)
         return cells
 
-    def _filled_from_above(self, text: str, row: int, column: int) -> Formula | None:
+    def _filled_from_above(self, text: str, row: int, column: int, kind: Kind) -> Formula | None:
         """Return the last formula of this column, if filling it to this row gives `text`."""
-        if column not in self._above:
+        if column not in self._above or self._above[column].kind != kind:
             return None
         formula = self._above[column].formula
         if formula not in self._fillers and formula.column == column:
@@ -174,9 +175,9 @@ class FormulaReader:
                 return None
         return self._giving(formula, text, row, column)
 
-    def _filled_from_left(self, text: str, row: int, column: int) -> Formula | None:
+    def _filled_from_left(self, text: str, row: int, column: int, kind: Kind) -> Formula | None:
         left = self._beside.get(row)
-        if left is None or left.column != column - 1:
+        if left is None or left.column != column - 1 or left.kind != kind:
             return None
         formula = left.formula
         is_new = formula not in self._fillers and formula.row == row
