@@ -42,7 +42,7 @@ CALLS = """
     | SWITCH({},1,{},2,{},{}) | SWITCH({},"A",{},"ab",{}) | LN({}) | SIN({}) | COS({}) | ISODD({})
     | BITOR({},{}) | BITXOR({},{}) | REPLACE({},{},{},{}) | REPT({},{}) | UNICHAR({}) | SUM({},{},{})
     | CONCATENATE({},{},{}) | SUM(HSTACK({},{})) | INDEX(VSTACK({},{}),{},1) | INDEX({},{})
-    | IF({}>1,YEAR({}),{}) | ISREF(IFS(TRUE,{})) | MID({},1,1)*{} | ({}&{})
+    | IF({}>1,FACT({}),{}) | IF({},{},FACT({})) | ISREF(IFS(TRUE,{})) | MID({},1,1)*{} | ({}&{})
     | INDEX({{4,5,6}},{}) | INDEX({{1,"x";2,"y"}},{},{}) | MATCH({},{{1,2,"a"}},0)
     | VLOOKUP({},{{1,"x";2,"y"}},2) | XLOOKUP({},{{1,2,"a"}},{{7,8,9}},{})
 """

@@ -7,7 +7,7 @@ import pytest
 import random_formulas as rf
 
 from xllambda import ExcelError
-from xllambda.engine.compiler import windows
+from xllambda.engine.compiler import batches, windows
 from xllambda.engine.functions import bridge, matching_batches
 from xllambda.engine.functions.registry import OWN
 from xllambda.engine.sheets import long_runs, markers
@@ -169,6 +169,16 @@ def test_a_function_gets_only_the_rows_that_an_if_lets_through(monkeypatch):
     rows = [[float(row % 5)] for row in range(LAST - 1)]
     calculation = calculation_of(rows, ['IF(H2 > 2, "", BINOM.DIST(H2, 2, 0.5, FALSE))'])
     assert calculation.sheets["S"].columns[1][2:] == [0.25, 0.5, 0.25, "", ""] * 8
+
+
+@pytest.mark.parametrize("term", ["AVERAGE({0}2:{0}4)", "IF({0}2 > 0, FACT({0}2), 0)"])
+def test_gaps_in_many_columns_do_not_split_the_rows_again_and_again(term, monkeypatch):
+    chance, groups = random.Random(1), []
+    rows = [chance.choices([1.0, None], [30, 1], k=8) for _ in range(2000)]
+    split = batches.Split.__init__
+    monkeypatch.setattr(batches.Split, "__init__", lambda *given: groups.append(split(*given)))
+    assert_same(rows, ["+".join(map(term.format, "HIJKLMNO"))])
+    assert len(groups) <= 4
 
 
 def test_a_running_balance_follows_a_change():

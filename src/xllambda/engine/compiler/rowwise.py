@@ -53,10 +53,12 @@ def _has_blank(batch: Batch) -> bool:
     return batch.dtype is OBJECT and bool(has_type(batch, type(None)).any())
 
 
-def common_truth(test: Value) -> bool:
+def is_taken(test: Value, truth: bool) -> bool:
+    """Whether the calls need one branch of an IF. They are split if only some do."""
     tests = as_batch(test)
-    insist(tests.ndim == 1 and tests.dtype is not OBJECT)
-    return bool(common((tests != 0).astype(float)))
+    if tests.ndim > 1 or tests.dtype is OBJECT:
+        return True
+    return bool(common((tests != 0).astype(float))) is truth
 
 
 def if_(test: Value, then: Value, otherwise: Value) -> Value:

@@ -26,6 +26,7 @@ from xllambda.syntax.catalogue import SCALAR_KINDS
 
 ROWS = s.Variable("rows")  # the batch of row numbers, in a formula that is filled down
 _MOST_EXPANDED = 12  # calls of named LAMBDAs in one formula
+_MOST_SPLITS = 2  # each may double the groups of calls
 _FORMS = rowwise.FORMS | rearranging.FORMS
 
 
@@ -66,7 +67,7 @@ def form_of(caller: Caller, varying: list[int]) -> Callable[..., Value] | None:
 class _Widening:
     def __init__(self, varying: set[s.Variable]) -> None:
         self._varying = varying
-        self._expanded = 0
+        self._expanded = self._splits = 0
 
     def _sources(self, step: s.Step) -> Iterable[s.Variable]:
         """Yield the batches that a step uses."""
@@ -111,9 +112,9 @@ class _Widening:
             case s.Invoke(references.combine, [s.Constant(":"), start, end]):
                 return self._between(start, end)
             case s.If(caller, test, then, otherwise):
-                if self._varies(test) and any(map(_may_need_the_library, (then, otherwise))):
-                    test = self._invoke(rowwise.common_truth, [test])
-                    return s.If(caller, test, self._branch(then), self._branch(otherwise))
+                is_dear = self._splits < _MOST_SPLITS and _may_need_the_library(then, otherwise)
+                if is_dear and self._varies(test):
+                    return self._splitting_if(step)
                 if self._varies(test):
                     branches = [self._branch(then), self._branch(otherwise)]
                     return s.Invoke(rowwise.if_, [self.step(test), *branches])
@@ -136,6 +137,21 @@ class _Widening:
         for source, _, *others in (start.operands, end.operands):
             insist(not any(map(self._varies, [source, *others])))
         return self._invoke(partial(windows.between, start.caller), start.operands + end.operands)
+
+    def _splitting_if(self, step: s.If) -> s.Step:
+        """The calls that take each branch are made by themselves, and skip the other one."""
+        self._splits += 1
+        test = s.Variable(f"test{self._splits}")
+        branches = [
+            s.If(
+                step.caller,
+                s.Invoke(rowwise.is_taken, [test, s.Constant(truth)]),
+                self._branch(branch),
+                s.Constant(0.0),
+            )
+            for truth, branch in ((True, step.then), (False, step.otherwise))
+        ]
+        return s.Let([(test, self.step(step.test))], s.Invoke(rowwise.if_, [test, *branches]))
 
     def _branch(self, step: s.Step) -> s.Step:
         changed = self.step(step)
@@ -186,13 +202,14 @@ class _Widening:
         return s.Invoke(helper, [inner, *captured, *map(self.step, given)])
 
 
-def _may_need_the_library(branch: s.Step) -> bool:
+def _may_need_the_library(*branches: s.Step) -> bool:
     """An IF often keeps from a function what its fast path would decline, at a high cost."""
-    calls = [step for step in s.walk(branch) if isinstance(step, s.Call)]
+    steps = [step for branch in branches for step in s.walk(branch)]
+    builtins = [step.caller.builtin for step in steps if isinstance(step, s.Call)]
     return any(
-        call.caller.builtin.has("elementwise") and call.caller.kinds[:1] in (["n"], ["c"])
-        for call in calls
-        if call.name not in OWN and call.name not in KERNELS
+        builtin.has("elementwise") and builtin.kinds[:1] in ("n", "c")
+        for builtin in builtins
+        if not (builtin.name in OWN or builtin.name in KERNELS or builtin.has("reads-date"))
     )
 
 

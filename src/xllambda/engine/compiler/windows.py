@@ -32,9 +32,13 @@ def _as_numbers(block: Array, starts: Batch, height: int) -> Array:
     numbers, is_other = view_of(block).numbers
     others_before = np.concatenate([[0], is_other.any(axis=1).cumsum()])
     is_mixed = others_before[starts + height] > others_before[starts]
-    if 0 < is_mixed.mean() < 0.5:
+    (clean,) = (~is_mixed).nonzero()
+    if len(clean) == len(starts):
+        return numbers
+    is_one_stretch = len(clean) > len(starts) / 2 and clean[-1] - clean[0] < len(clean)
+    if is_one_stretch:  # with gaps, every window of the formula would split the rows again
         raise Split(is_mixed)
-    return block if is_mixed.any() else numbers
+    return block
 
 
 def _windows(block: Array, starts: Batch, height: int) -> Batch:
