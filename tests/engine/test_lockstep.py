@@ -1,14 +1,16 @@
 """Calls that go side by side, a step at a time, give what they give one after another."""
 
+import itertools
 import os
 import random
+import tracemalloc
 
 import pytest
 import random_formulas as rf
 from support import definitions, same
 
 from xllambda import Cells, ExcelError, Library
-from xllambda.engine.compiler import routines
+from xllambda.engine.compiler import lockstep, routines
 from xllambda.engine.functions import higher_order
 from xllambda.engine.functions.registry import OWN, register_all
 from xllambda.engine.sheets.calculation import Calculation
@@ -48,6 +50,7 @@ def only_in_step(monkeypatch):
     monkeypatch.setattr(routines, "_WORTH_WIDENING", 10**9)
     monkeypatch.setattr(routines, "_WORTH_TYPING", 10**9)
     monkeypatch.setattr(routines, "_FEWEST_IN_STEP", 1)
+    monkeypatch.setattr(lockstep, "_FEWEST_ENTERING", 3)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -96,6 +99,23 @@ def test_each_call_keeps_what_is_its_own(formula, expected, only_in_step):
 def test_chance_is_drawn_for_each_call():
     formula = "ROWS(UNIQUE(MAP(SEQUENCE(50), LAMBDA(n, ADDING(0 * n)(RAND())))))"
     assert evaluated(formula) == 50
+
+
+@pytest.mark.parametrize("body", ["f()", "f() + 0 * i", "LAMBDA(f())()"])
+def test_a_python_function_is_called_once_for_each_call(body):
+    formula, counter = f"MAP(SEQUENCE(200), LAMBDA(i, {body}))", itertools.count()
+    found = Library(Calculation()).evaluate(formula, f=lambda: next(counter))
+    assert found == [[number] for number in range(200)]
+
+
+def test_large_arrays_are_not_held_for_many_calls_at_once():
+    texts = 'REPT("x", 500) & SEQUENCE(3000) & ADDING(n)(1)'
+    tracemalloc.start()
+    try:
+        assert evaluated(f"SUM(MAP(SEQUENCE(128), LAMBDA(n, ROWS({texts}))))") == 128 * 3000
+        assert tracemalloc.get_traced_memory()[1] < 150_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_what_the_calls_share_is_not_computed_for_each_group(monkeypatch, only_in_step):

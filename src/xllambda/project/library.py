@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -80,7 +81,8 @@ class Library:
                 f"{name} is not defined{did_you_mean(name, calculation.names.spellings())}"
             )
         given = _in_order(name, named.tree, list(arguments), keywords)
-        return to_python(calculation.call(name, [_value(calculation, item) for item in given]))
+        with _calling_back(calculation, given):
+            return to_python(calculation.call(name, [_value(calculation, item) for item in given]))
 
     def evaluate(self, formula: str, /, **values: Any) -> Any:
         """Evaluate a typed formula, in which each keyword is a name for its value.
@@ -99,7 +101,18 @@ class Library:
         body = formula.strip().removeprefix("=")
         code = calculation.compile(parse(f"LAMBDA({', '.join(values)}, {body}\n)"))
         arguments = [_value(calculation, value) for value in values.values()]
-        return to_python(calculation.run(lambda: function_in(code()).call(arguments.copy())))
+        with _calling_back(calculation, values.values()):
+            return to_python(calculation.run(lambda: function_in(code()).call(arguments.copy())))
+
+
+@contextmanager
+def _calling_back(calculation: Calculation, arguments: Iterable[Any]) -> Iterator[None]:
+    count = sum(map(callable, arguments))
+    calculation.python_functions += count
+    try:
+        yield
+    finally:
+        calculation.python_functions -= count
 
 
 def _value(calculation: Calculation, argument: Any) -> Value:
@@ -125,6 +138,7 @@ def _with_inputs(calculation: Calculation, inputs: dict[str, Any]) -> Calculatio
     for name, argument in inputs.items():
         value, found = _value(changed, argument), calculation.locate(n.Name(name))
         if found is None:
+            changed.python_functions += callable(argument)
             changed.assign(name, value)
             continue
         sheet, (top, left, bottom, right) = found

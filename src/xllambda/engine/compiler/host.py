@@ -40,11 +40,16 @@ class Host(Context):
     def __init__(self, book: Book, fast: bool, locale: str, observer: Observer | None) -> None:
         super().__init__(book, fast, locale)
         self.observer = observer
-        self.may_specialise = fast and observer is None  # other forms of code would go unobserved
+        self.python_functions = 0  # that were passed in, for the evaluation that is running
         self.tables = {table.name.upper(): table for table in book.tables}
         self._callers: dict[tuple[str, int], Caller] = {}
         self.edition = 0  # changes when a name gets another formula
         self._variables = count()
+
+    @property
+    def may_specialise(self) -> bool:
+        """Other forms of code would go unobserved, and make calls more or less often than once."""
+        return self.fast and self.observer is None and not self.python_functions
 
     def caller(self, builtin: Builtin, count: int) -> Caller:
         if (builtin.name, count) not in self._callers:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -33,7 +33,10 @@ from xllambda.engine.values.types import BOOL, MISSING, OBJECT, Array, Ref, Valu
 MakeClosure = Callable[[str, s.Lambda, dict[s.Variable, Any]], Closure]
 OneCall = Callable[[list[Any]], Value]
 _GROUP = 128  # calls
-_MOST_ELEMENTS = 2_000_000  # of one step, in a whole group
+# For fewer calls, or past so many LAMBDAs in one group, their compiled code is the quicker.
+_FEWEST_ENTERING, _MOST_ENTERED = 16, 32
+_MOST_NUMBERS = 10_000_000  # in the arrays of one group, which may all be held at once
+_NUMBERS_PER_OBJECT = 50  # which may be a long text
 
 
 class _Function(NamedTuple):
@@ -74,6 +77,9 @@ class Lockstep:
         self.make_closure = make_closure
         self._host = host
         self._is_ready = True
+        self._room = self.entered = 0
+        self.free_variables = cache(s.free_variables)
+        self.links_in = cache(s.links_in)
         self._places: dict[s.Step, Remembering] = {}
 
     def results(self, closure: Closure, columns: Sequence[Array]) -> list[Value] | None:
@@ -89,9 +95,15 @@ class Lockstep:
         depth, groups = self._host.depth + len(columns) + 1, math.ceil(len(columns[0]) / _GROUP)
         results = []
         for parts in zip(*[np.array_split(column, groups) for column in columns], strict=True):
+            self._room, self.entered = _MOST_NUMBERS, 0
             calls = _Calls(self, len(parts[0]), {}, depth, "", ())
             results += calls.listed(calls.applied(closure, list(map(_each, parts)), depth))
         return results
+
+    def hold(self, value: Value) -> None:
+        if type(value) is np.ndarray:
+            self._room -= value.size * (_NUMBERS_PER_OBJECT if value.dtype is OBJECT else 1)
+            insist(self._room > 0)
 
     def remembering(self, step: s.Step, compute: OneCall) -> OneCall:
         """What all the calls of one group share, those of the next mostly do too."""
@@ -142,7 +154,7 @@ class _Calls(NamedTuple):
                 is_needed = runtime.can_pick(self.variables[index], number)
                 return self.value(option) if is_needed else None
             case s.Lambda():
-                captured = {each: self.variables[each] for each in s.free_variables(step)}
+                captured = {each: self.variables[each] for each in self.owner.free_variables(step)}
                 if any(map(_varies, captured.values())):
                     return _Function(self.label, step, captured)
                 return self.owner.make_closure(self.label, step, captured)
@@ -179,9 +191,8 @@ class _Calls(NamedTuple):
         results = []
         for given in zip(*[self.listed(value) for value in values], strict=True):
             check_time()
-            results.append(result := one([*given]))
-            if type(result) is np.ndarray:
-                insist(result.size * self.size <= _MOST_ELEMENTS)
+            results.append(one([*given]))
+            self.owner.hold(results[-1])
         return Each.of_items(results)
 
     def _by_form(self, form: Callable[..., Value], values: list[Any]) -> Any:
@@ -191,6 +202,7 @@ class _Calls(NamedTuple):
             return result
         if not is_batch(result) or (result.ndim > 1 and shape_of(result) == (1, 1)):
             raise Declined  # it may stand for a single value or for an array
+        self.owner.hold(result)
         each = Each.of_batch(result)
         return each if len(result) == self.size else each.items[0]
 
@@ -231,7 +243,7 @@ class _Calls(NamedTuple):
     def _named(self, link: s.Link, arguments: list[Any], depth: int) -> Any:
         step = link.definition()
         if isinstance(step, s.Lambda) and any(map(_varies, arguments)):
-            is_recursive = link in s.links_in(step)
+            is_recursive = link in self.owner.links_in(step)
             if not is_recursive and self._can_enter(step, arguments):
                 return self._entered(_Function(link.name, step, {}), arguments, depth)
         return self._result(
@@ -242,7 +254,7 @@ class _Calls(NamedTuple):
         function = callee
         if isinstance(callee, Closure) and any(map(_varies, arguments)):
             step, by_name = callee.routine.step, callee.captured
-            captured = {each: by_name[each.name] for each in s.free_variables(step)}
+            captured = {each: by_name[each.name] for each in self.owner.free_variables(step)}
             function = _Function(callee.routine.label, step, captured)
         if type(function) is _Function and self._can_enter(function.step, arguments):
             return self._entered(function, arguments, depth)
@@ -255,10 +267,13 @@ class _Calls(NamedTuple):
     def _can_enter(self, step: s.Lambda, arguments: Sequence[Any]) -> bool:
         """In a recursion the calls soon part, and typed code is the quicker."""
         is_recursive = step.recurses or step in self.callers
-        return not is_recursive and step.required <= len(arguments) <= len(step.parameters)
+        if is_recursive or self.size < _FEWEST_ENTERING or self.owner.entered >= _MOST_ENTERED:
+            return False
+        return step.required <= len(arguments) <= len(step.parameters)
 
     def _entered(self, function: _Function, arguments: list[Any], depth: int) -> Any:
         label, step, captured = function
+        self.owner.entered += 1
         if step.calls:
             runtime.check(depth)
         given = zip(
