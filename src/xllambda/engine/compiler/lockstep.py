@@ -35,6 +35,7 @@ OneCall = Callable[[list[Any]], Value]
 _GROUP = 128  # calls
 # For fewer calls, or past so many LAMBDAs in one group, their compiled code is the quicker.
 _FEWEST_ENTERING, _MOST_ENTERED = 16, 32
+_LARGEST = 20_000  # elements; beside more, what each call costs by itself is nothing
 _MOST_NUMBERS = 10_000_000  # in the arrays of one group, which may all be held at once
 _NUMBERS_PER_OBJECT = 50  # which may be a long text
 
@@ -103,7 +104,7 @@ class Lockstep:
     def hold(self, value: Value) -> None:
         if type(value) is np.ndarray:
             self._room -= value.size * (_NUMBERS_PER_OBJECT if value.dtype is OBJECT else 1)
-            insist(self._room > 0)
+            insist(self._room > 0 and (is_batch(value) or value.size <= _LARGEST))
 
     def remembering(self, step: s.Step, compute: OneCall) -> OneCall:
         """What all the calls of one group share, those of the next mostly do too."""
