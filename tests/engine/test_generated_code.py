@@ -146,6 +146,18 @@ def test_whole_arrays_are_really_used(monkeypatch):
     assert library.evaluate(f"SUM(MAP(SEQUENCE(20), LAMBDA(x, MAX({inner}))))") == 7 * 210
 
 
+@pytest.mark.parametrize("name", ["CHOOSEROWS", "CHOOSECOLS"])
+@pytest.mark.parametrize("source", ["t", "t * i"])
+def test_each_call_chooses_several_lines(name, source, monkeypatch):
+    chosen = f"{name}({source}, MOD(i * {{1,2}}, 3) + 1)"
+    body = f"MAP(SEQUENCE(9), LAMBDA(i, ROWS({chosen}) + SUM(TAKE({chosen}, 1, -2) * {{1,99}})))"
+    fast, plain = libraries(f"F = LAMBDA(t, {body});")
+    table = Cells([[1, 2, 3], [4, 5, 6], [7, 8, 9], [10, 11, 12]])
+    expected = plain.F(table)
+    monkeypatch.setattr(higher_order, "_run", None)
+    assert fast.F(table) == expected
+
+
 def test_windows_between_two_cells_are_read_at_once(monkeypatch):
     sheet = Sheet("S")
     sheet.put_rows(1, 1, [[float(row), 1.0] for row in range(1, 11)])

@@ -53,20 +53,19 @@ def _cut(caller: Caller, source: Ref | Array, *others: Value) -> Batch:
 
 
 def _lines(source: Ref | Array, numbers: Value, across: bool) -> Batch:
-    """Give each call one whole row, or one whole column."""
+    """Give each call the whole rows, or whole columns, that have its numbers."""
     wanted = side_by_side([numbers], FLOAT)
     count, length = source.shape[::-1] if across else source.shape
-    check_growth(len(wanted), length)
-    insist(is_batch(numbers) and numbers.ndim == 1 and not (wanted % 1).any())
-    insist(wanted.min() >= 1 and wanted.max() <= count)
-    lines, places = np.broadcast_arrays(wanted.astype(int) - 1, np.arange(length))
+    check_growth(len(wanted), wanted.shape[1] * length)
+    insist(not (wanted % 1).any() and wanted.min() >= 1 and wanted.max() <= count)
+    lines, places = np.broadcast_arrays(wanted.reshape(-1, 1).astype(int) - 1, np.arange(length))
     if across:
-        return gathered(source, places, lines)[:, :, None]
-    return gathered(source, lines, places)[:, None, :]
+        return gathered(source, places, lines).reshape(len(wanted), -1, length).swapaxes(1, 2)
+    return gathered(source, lines, places).reshape(len(wanted), -1, length)
 
 
 def _chosen(caller: Caller, source: Ref | Array, *numbers: Value) -> Batch:
-    if len(numbers) == 1 and is_batch(numbers[0]):
+    if len(numbers) == 1 and is_batch(numbers[0]) and 1 in shape_of(numbers[0]):
         return _lines(source, numbers[0], across=caller.name == "CHOOSECOLS")
     return _cut(caller, source, *numbers)
 
@@ -88,7 +87,9 @@ def _index(caller: Caller, source: Ref | Array, *numbers: Value) -> Batch:
     if len(numbers) == 2 and any(map(_means_all, numbers)):
         row, column = numbers
         across = _means_all(row)
-        return _lines(source, column if across else row, across)
+        number = column if across else row
+        insist(is_batch(number) and number.ndim == 1)
+        return _lines(source, number, across)
     is_whole_row = len(numbers) == 1 and isinstance(source, np.ndarray) and len(source) > 1
     checked = numbers if is_whole_row else map(_errors_as_one, numbers)
     insist(all(side_by_side([number], FLOAT).min() >= 1 for number in checked))
