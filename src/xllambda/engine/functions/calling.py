@@ -79,6 +79,16 @@ def _always(default: Value, _: Value) -> Value:
     return default
 
 
+@cache
+def _defaults_of(function: Callable[..., Value], takes_context: bool) -> dict[int, Value]:
+    parameters = list(inspect.signature(function).parameters.values())[takes_context:]
+    return {
+        position: parameter.default
+        for position, parameter in enumerate(parameters)
+        if parameter.default is not parameter.empty
+    }
+
+
 class _Plan(NamedTuple):
     reading: _Steps  # of references, and of what is taken whole
     reads_scalars: bool  # then the rest of the plan is that of the types that were read
@@ -211,12 +221,7 @@ class Caller:
         """An empty argument is a blank to an old function, and the default to a new one."""
         if not self._own or (self.builtin.version < "2021" and not self.builtin.has("defaults")):
             return {}
-        parameters = list(inspect.signature(self._own.function).parameters.values())
-        return {
-            position: parameter.default
-            for position, parameter in enumerate(parameters[self._own.takes_context :])
-            if parameter.default is not parameter.empty
-        }
+        return _defaults_of(self._own.function, self._own.takes_context)
 
     def call(self, arguments: list[Any]) -> Value:
         """It may change the list."""
