@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from xllambda.project.scaffold import init
     from xllambda.project.tracing import Trace
 
-__version__ = "0.2.1"
+__version__ = "0.2.2"
 __all__ = [
     "Cells",
     "Check",
