@@ -86,7 +86,8 @@ def _mapped(
     kernel: Callable[..., Array] | None,
 ) -> Array | None:
     """Apply a function to each element, or return None if that needs the general path."""
-    kinds = [BUILTINS[name].kind(position) for position in range(len(values))]
+    builtin = BUILTINS[name]
+    kinds = (builtin.kinds + builtin.repeat * len(values))[: len(values)]
     lifted = {
         position: value
         for position, value in enumerate(values)

@@ -23,10 +23,10 @@ from xllambda.engine.compiler.compiling import (
     widened_code,
 )
 from xllambda.engine.compiler.host import Host
-from xllambda.engine.compiler.steps import Step
+from xllambda.engine.compiler.steps import Step, links_in
 from xllambda.engine.sheets.chains import chain_of
 from xllambda.engine.sheets.dependencies import Dependencies, Part
-from xllambda.engine.sheets.markers import GivenUp, Run
+from xllambda.engine.sheets.markers import LONG, GivenUp, Run
 from xllambda.engine.sheets.placing import as_shown
 from xllambda.engine.sheets.run_compiler import RunCompiler
 from xllambda.engine.values.arrays import as_array
@@ -177,6 +177,8 @@ class LongRuns:
         formula = self._compiler.lowered(run) if self._is_plain(run) else None
         if not formula or any(run.is_reached(area, run) for area in formula.areas):
             return False
+        if run.long == LONG and bottom - top < _WORTH_PARTS_AHEAD and links_in(formula.step):
+            return False  # lowering a library's names again would cost more than it may save
         host, code, used_clock = self._host, formula.widened, False
         if code is None:
             return False
