@@ -11,7 +11,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ from xllambda.engine.compiler.widening import form_of
 from xllambda.engine.functions.calling import spread
 from xllambda.engine.values.arrays import items_in
 from xllambda.engine.values.limits import check_time
-from xllambda.engine.values.types import BOOL, MISSING, OBJECT, Array, Ref, Value
+from xllambda.engine.values.types import BOOL, OBJECT, Array, Ref, Value
 
 MakeClosure = Callable[[str, s.Lambda, dict[s.Variable, Any]], Closure]
 OneCall = Callable[[list[Any]], Value]
@@ -277,10 +276,7 @@ class _Calls(NamedTuple):
         self.owner.entered += 1
         if step.calls:
             runtime.check(depth)
-        given = zip(
-            step.parameters, [*arguments, *repeat(MISSING, len(step.parameters))], strict=False
-        )
-        callers, variables = (*self.callers, step), captured | dict(given)
+        callers, variables = (*self.callers, step), captured | runtime.bound(step, arguments)
         return _Calls(self.owner, self.size, variables, depth, label, callers).value(step.body)
 
 

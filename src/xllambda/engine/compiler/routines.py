@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,11 +16,11 @@ from xllambda.engine.compiler.batches import Batch, attempt
 from xllambda.engine.compiler.generating import Printer
 from xllambda.engine.compiler.host import Host
 from xllambda.engine.compiler.interpreting import CLOSURE, DEPTH, Variables, interpreted
-from xllambda.engine.compiler.runtime import Closure, Entry, check
+from xllambda.engine.compiler.runtime import Closure, Entry, bound, check
 from xllambda.engine.compiler.widening import widened
 from xllambda.engine.functions.calling import spread
 from xllambda.engine.values.arrays import from_list
-from xllambda.engine.values.types import FLOAT, MISSING, Array, Function, Loop, LoopKind, Ref, Value
+from xllambda.engine.values.types import FLOAT, Array, Function, Loop, LoopKind, Ref, Value
 
 if TYPE_CHECKING:
     from xllambda.engine.compiler.lockstep import Lockstep
@@ -122,7 +121,7 @@ class Routine:
         self.has_run = True
         if self.step.calls:
             check(depth)
-        given = dict(zip(self.step.parameters, chain(arguments, repeat(MISSING)), strict=False))
+        given = bound(self.step, arguments)
         own = {DEPTH: depth, CLOSURE: partial(closure_in, self.context, self.label)}
         result: Value = interpreted(self.step.body, captured | given | own)
         return result

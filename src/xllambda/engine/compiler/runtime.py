@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -67,6 +68,11 @@ def decline(*_: object) -> Value:
 def given(value: Value) -> Value:
     """An omitted argument that is handed back is a blank."""
     return None if value is MISSING else value
+
+
+def bound(function: s.Lambda, arguments: Iterable[Any]) -> dict[s.Variable, Any]:
+    """Give each parameter its argument. Those that are left over are omitted."""
+    return dict(zip(function.parameters, chain(arguments, repeat(MISSING)), strict=False))
 
 
 def in_line(context: Context, value: Value, row: int) -> Value:
