@@ -209,7 +209,7 @@ class Calculation(Host):
                 try:
                     result = with_room_for_frames(action)
                 except Blocked as blocked:
-                    if not (self.book.iteration and isinstance(blocked.failure.error, Circle)):
+                    if not blocked.failure.awaits_iteration(self.book):
                         raise EvaluationError(str(blocked)) from None
                     self.recalculate()
                     continue
@@ -225,7 +225,7 @@ class Calculation(Host):
         if not self.book.iteration:
             return False
         failed = failed_cells(r for r in self._scheduler.failed if r.source.kind == "dynamic")
-        return any(isinstance(failure.error, Circle) for _, _, failure in failed)
+        return any(failure.awaits_iteration(self.book) for _, _, failure in failed)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

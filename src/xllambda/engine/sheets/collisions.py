@@ -7,7 +7,7 @@ only when they are needed, so the loser may be there already, and is then put ou
 from __future__ import annotations
 
 from xllambda.engine.compiler.host import Host
-from xllambda.engine.sheets.markers import Blocked, Circle, Run, Spill
+from xllambda.engine.sheets.markers import Blocked, Run, Spill
 from xllambda.engine.values.types import CELL_TYPES
 from xllambda.syntax.address import MAX_COLUMN, MAX_ROW, Box, overlap
 
@@ -63,7 +63,7 @@ def _settle(host: Host, run: Run, row: int, column: int) -> None:
         host.speculate(lambda: run.sheet.value(row, column))
     except Blocked as blocked:
         # One that has no value is just in the way, as it is when it has failed before.
-        if host.book.iteration and isinstance(blocked.failure.error, Circle):
+        if blocked.failure.awaits_iteration(host.book):
             raise
 
 

@@ -11,7 +11,7 @@ from xllambda.engine.compiler.compiling import Code, FilledFormula
 from xllambda.engine.sheets.live_sheet import LiveSheet
 from xllambda.errors import EvaluationError, XllambdaError
 from xllambda.syntax.address import Box
-from xllambda.xlsx.book import FormulaRange
+from xllambda.xlsx.book import Book, FormulaRange
 
 Change = tuple[LiveSheet, Box]
 CELLS_UNTIL_TYPED = 400
@@ -153,6 +153,9 @@ class Failure:
 
     address: str  # where it arose
     error: XllambdaError
+
+    def awaits_iteration(self, book: Book) -> bool:
+        return book.iteration is not None and isinstance(self.error, Circle)
 
 
 class Blocked(EvaluationError):

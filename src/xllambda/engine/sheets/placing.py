@@ -99,7 +99,7 @@ class Placer:
         sheet, column = run.sheet, run.column
         cell, last = (row, column, row, column), run.boxes(row, row)[-1]
         box = run.source.extent or cell
-        will_iterate = self._host.book.iteration and isinstance(failure.error, Circle)
+        will_iterate = failure.awaits_iteration(self._host.book)
         if box == last or will_iterate:  # what reads a circle must be iterated with it
             sheet.fill(last, failure)
             return
