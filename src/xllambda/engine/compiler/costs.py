@@ -1,10 +1,11 @@
-"""Guessing whether widened code or typed code is the quicker. A wrong guess costs only time."""
+"""Guessing which form of code is the quickest. A wrong guess costs only time."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 
 from xllambda.engine.compiler import steps as s
+from xllambda.engine.functions.registry import KERNELS, OWN
 from xllambda.engine.functions.scalar_paths import goes_one_by_one
 from xllambda.errors import XllambdaError
 
@@ -20,6 +21,17 @@ def gains_from_numpy(step: s.Step) -> bool:
     if not isinstance(step, s.Call) or _has_rule(step):
         return False
     return not (step.caller.direct and "t" in step.caller.kinds)
+
+
+def may_need_the_library(*branches: s.Step) -> bool:
+    """An IF often keeps from a function what its fast path would decline, at a high cost."""
+    steps = [step for branch in branches for step in s.walk(branch)]
+    builtins = [step.caller.builtin for step in steps if isinstance(step, s.Call)]
+    return any(
+        builtin.has("elementwise") and builtin.kinds[:1] in ("n", "c")
+        for builtin in builtins
+        if not (builtin.name in OWN or builtin.name in KERNELS or builtin.has("reads-date"))
+    )
 
 
 def suits_a_loop(function: s.Lambda) -> bool:

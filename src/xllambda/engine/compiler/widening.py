@@ -18,8 +18,9 @@ from xllambda.engine.compiler import nesting, rearranging, rowwise, runtime, win
 from xllambda.engine.compiler import steps as s
 from xllambda.engine.compiler.areas import Area
 from xllambda.engine.compiler.batches import Declined, insist
+from xllambda.engine.compiler.costs import may_need_the_library
 from xllambda.engine.functions.calling import Caller
-from xllambda.engine.functions.registry import KERNELS, OWN, REDUCTIONS
+from xllambda.engine.functions.registry import REDUCTIONS
 from xllambda.engine.values import references
 from xllambda.engine.values.types import MISSING, Value
 from xllambda.syntax.catalogue import SCALAR_KINDS
@@ -112,7 +113,7 @@ class _Widening:
             case s.Invoke(references.combine, [s.Constant(":"), start, end]):
                 return self._between(start, end)
             case s.If(caller, test, then, otherwise):
-                is_dear = self._splits < _MOST_SPLITS and _may_need_the_library(then, otherwise)
+                is_dear = self._splits < _MOST_SPLITS and may_need_the_library(then, otherwise)
                 if is_dear and self._varies(test):
                     return self._splitting_if(step)
                 if self._varies(test):
@@ -200,17 +201,6 @@ class _Widening:
         inner = s.Lambda(parameters, len(parameters), self.step(function.body))
         helper = partial(nesting.helper, step.name, len(captured))
         return s.Invoke(helper, [inner, *captured, *map(self.step, given)])
-
-
-def _may_need_the_library(*branches: s.Step) -> bool:
-    """An IF often keeps from a function what its fast path would decline, at a high cost."""
-    steps = [step for branch in branches for step in s.walk(branch)]
-    builtins = [step.caller.builtin for step in steps if isinstance(step, s.Call)]
-    return any(
-        builtin.has("elementwise") and builtin.kinds[:1] in ("n", "c")
-        for builtin in builtins
-        if not (builtin.name in OWN or builtin.name in KERNELS or builtin.has("reads-date"))
-    )
 
 
 def _is_moving_area(step: s.Step) -> bool:
