@@ -7,6 +7,7 @@ from functools import wraps
 
 import numpy as np
 
+from xllambda.engine.functions.criteria import as_written
 from xllambda.engine.functions.picking import ALL, element, gathered_where, one, whole_positions
 from xllambda.engine.functions.registry import BEFORE_LIFTING, own, shortcut
 from xllambda.engine.functions.searching import ABSENT, Line
@@ -217,13 +218,12 @@ def _positions(keys: Array, search: Callable[[list[Scalar]], list[int]]) -> Arra
 
 
 def _each(search: Callable[[Scalar], int], keys: list[Scalar]) -> list[int]:
-    typed_keys = list(zip(map(type, keys), keys, strict=True))  # to Python, TRUE is 1
-    positions = dict.fromkeys(typed_keys, ABSENT)
-    for count, key in enumerate(positions):
+    written, positions = as_written(keys), {}
+    for count, (spelling, key) in enumerate(dict(zip(written, keys, strict=True)).items()):
         if not count % _KEYS_BETWEEN_LOOKS_AT_THE_CLOCK:
             check_time()
-        positions[key] = search(key[1])
-    return [positions[key] for key in typed_keys]
+        positions[spelling] = search(key)
+    return [positions[spelling] for spelling in written]
 
 
 def _classic_positions(line: Line, keys: Array, kind: float) -> Array:

@@ -103,9 +103,7 @@ def _mapped(
     is_dear = count > _FEW and not form_of(name, len(values))
     if is_dear and all(a.dtype is OBJECT and repeats_itself(a) for a in lifted.values()):
         return None  # lifting calls the function only once for each distinct element
-    pairs = zip(kinds, values, strict=True)
-    numbers = [value for kind, value in pairs if not (kind == "b" and type(value) is bool)]
-    if kernel and count > _WORTH_A_KERNEL and all(map(is_numeric, (*numbers, *arrays))):
+    if kernel and count > _WORTH_A_KERNEL and _suit_a_kernel(kinds, values, arrays):
         with suppress(FloatingPointError, ValueError):
             return kernel(*values)
     (position, first), *others = lifted.items()
@@ -134,6 +132,13 @@ def _mapped(
         return None
     results = _results(function, columns, count)
     return None if results is None else from_list(results, shape)
+
+
+def _suit_a_kernel(kinds: str, values: Sequence[Value], arrays: Sequence[Value]) -> bool:
+    """All must be numbers, but for a logical where the function takes one."""
+    pairs = zip(kinds, values, strict=True)
+    numbers = [value for kind, value in pairs if not (kind == "b" and type(value) is bool)]
+    return all(map(is_numeric, (*numbers, *arrays)))
 
 
 def _repeated(items: list[Any], array: Array, shape: tuple[int, ...]) -> list[Any]:
